@@ -1,0 +1,117 @@
+"""Opening the store, and writing to it safely beside other processes."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from recorder.model.errors import RecorderError
+from recorder.model.folders import default_store
+
+APPLICATION_ID = 0x52454344  # "RECD"
+FORMAT_VERSION = 1
+BUSY_TIMEOUT_S = 120
+
+
+class Store:
+    """A connection to the store, for one thread at a time. Other threads and processes open their own."""
+
+    def __init__(self, path: Path | str | None = None) -> None:
+        self.path = Path(path or default_store()).expanduser().resolve()
+        try:
+            self.db = self._open()
+        except OSError as error:
+            raise RecorderError(
+                f"Cannot open the store {self.path}: {error.strerror}. Choose another with --db."
+            ) from None
+        except sqlite3.Error as error:
+            raise self.explain(error) from None
+
+    def _open(self) -> sqlite3.Connection:
+        if not self.path.exists():
+            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self.path.touch(mode=0o600)
+        # SQLite cannot read a WAL file in a folder where it cannot write, unless told that nothing will change.
+        frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
+        db = sqlite3.connect(
+            self.path.as_uri() + ("?immutable=1" if frozen else ""),
+            uri=True,
+            timeout=BUSY_TIMEOUT_S,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            if self._version(db) < FORMAT_VERSION:
+                self._migrate(db)
+            db.executescript("PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=16000000")
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _version(self, db: sqlite3.Connection) -> int:
+        application, version, tables = db.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if application != APPLICATION_ID and (application or tables):
+            raise self._not_ours()
+        if version > FORMAT_VERSION:
+            raise RecorderError(
+                f"The store {self.path} has format {version}, from a newer recorder. Upgrade recorder to open it."
+            )
+        return int(version)
+
+    def _migrate(self, db: sqlite3.Connection) -> None:
+        from recorder.store.schema import migrate
+
+        # The folder is locked, not the file: closing a second handle on the file would drop SQLite's own locks.
+        folder = os.open(self.path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            if self._version(db) < FORMAT_VERSION:
+                migrate(db, APPLICATION_ID)
+        finally:
+            os.close(folder)
+
+    def _not_ours(self) -> RecorderError:
+        return RecorderError(f"{self.path} is not a recorder store. Choose another file with --db.")
+
+    def explain(self, error: sqlite3.Error) -> RecorderError:
+        """A failure of SQLite, as a line for the user."""
+        name = getattr(error, "sqlite_errorname", "")
+        if name == "SQLITE_NOTADB":
+            return self._not_ours()
+        if name == "SQLITE_FULL":
+            return RecorderError(f"The disk that holds {self.path} is full. Free some space, then try again.")
+        if name.startswith("SQLITE_READONLY"):
+            return RecorderError(f"The store {self.path} is read-only. Make it writable, or choose another with --db.")
+        return RecorderError(f"The store {self.path} cannot be used: {error}. Check it, or choose another with --db.")
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. Takes the write lock at once, since upgrading a read fails without waiting. May be nested."""
+        if self.db.in_transaction:
+            yield self.db
+            return
+        try:
+            self.db.execute("BEGIN IMMEDIATE")
+            yield self.db
+            self.db.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            raise self.explain(error) from error
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK")
+
+    def close(self) -> None:
+        self.db.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
