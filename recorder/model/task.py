@@ -1,14 +1,24 @@
 """What an agent is asked to do, and how the result is judged."""
 
 from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from recorder.model.base import Model, WrittenByUser
 
 CHECK_KINDS = (
     "run", "scope", "forbid", "require", "python", "judge", "max_seconds", "max_cost_usd", "max_steps", "max_lines",
 )  # fmt: skip
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty. Fill it in")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class Region(WrittenByUser):
@@ -22,24 +32,35 @@ class Region(WrittenByUser):
 class Check(WrittenByUser):
     """Exactly one of CHECK_KINDS is set."""
 
-    name: str
-    run: str | None = None
+    name: Text
+    run: Text | None = None
     scope: list[str | Region] | None = None
     forbid: str | None = None
     require: str | None = None
-    python: str | None = None
-    judge: str | None = None
-    max_seconds: float | None = None
-    max_cost_usd: float | None = None
-    max_steps: int | None = None
-    max_lines: int | None = None
+    python: Text | None = None
+    judge: Text | None = None
+    max_seconds: float | None = Field(default=None, ge=0)
+    max_cost_usd: float | None = Field(default=None, ge=0)
+    max_steps: int | None = Field(default=None, ge=0)
+    max_lines: int | None = Field(default=None, ge=0)
 
     paths: list[str] | None = None  # globs that narrow `forbid` and `require`
     required: bool = True
     correction: str | None = None
-    timeout_sec: float = Field(default=120, gt=0)
+    timeout_sec: float = Field(default=120, gt=0, allow_inf_nan=False)
     after_turn: int | None = Field(default=None, ge=1)  # default: the last turn
     network: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        kinds = [kind for kind in CHECK_KINDS if getattr(self, kind) is not None]
+        if not kinds:
+            raise ValueError(f"the check {self.name!r} has nothing to check. Give it one of: {', '.join(CHECK_KINDS)}")
+        if len(kinds) > 1:
+            raise ValueError(f"the check {self.name!r} has {' and '.join(kinds)}. Make each a check of its own")
+        if self.paths is not None and kinds[0] not in ("forbid", "require"):
+            raise ValueError(f"the check {self.name!r} has 'paths', which only narrows forbid and require. Remove it")
+        return self
 
     @property
     def kind(self) -> str:

@@ -31,17 +31,35 @@ def read_toml(path: Path, shape: type[T]) -> T:
 
 
 def _explain(error: ValidationError, shape: type[BaseModel]) -> str:
-    # A misspelt key also shows up as a missing one; the misspelling is the cause.
-    problem = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    # A misspelt key also shows up as a missing one; the misspelling is the cause. Of the members of a union, the one
+    # that was read furthest is the one that was meant.
+    problem = max(error.errors(), key=lambda found: (found["type"] == "extra_forbidden", len(found["loc"])))
     where, valid_keys = _locate(problem["loc"], shape)
     if problem["type"] == "extra_forbidden":
-        nearest = difflib.get_close_matches(str(problem["loc"][-1]).lower(), valid_keys, n=1, cutoff=0.5)
-        hint = f"Did you mean '{nearest[0]}'?" if nearest else f"The keys there are: {', '.join(valid_keys)}."
-        return f"unknown key '{where}'. {hint}"
+        return f"unknown key {where!r}. {_hint(str(problem['loc'][-1]).lower(), valid_keys, shape)}"
     if problem["type"] == "missing":
         return f"the key '{where}' is missing. Add it."
+    if problem["type"] in ("model_type", "dict_type"):
+        return f"'{where}' must be a table. Write it as [{where}] or in braces, with its keys."
+    if problem["type"] == "list_type":
+        example = f"[[{where}]]" if isinstance(problem["input"], dict) else f"[{problem['input']!r:.40}]"
+        return f"'{where}' must be a list. Write it as {example}."
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     return f"'{where}': {message}." if where else f"{message}."
+
+
+def _hint(key: str, valid_keys: list[str], shape: type[BaseModel]) -> str:
+    """The nearest spelling in this table; failing a near one, the table in which the key belongs."""
+    homes = [
+        name
+        for name, field in shape.model_fields.items()
+        if (table := _table_in(field.annotation)) and key in table.model_fields
+    ]
+    if nearest := difflib.get_close_matches(key, valid_keys, n=1, cutoff=0.9 if homes else 0.5):
+        return f"Did you mean '{nearest[0]}'?"
+    if homes:
+        return f"It belongs in the table '{homes[0]}'."
+    return f"The keys there are: {', '.join(valid_keys)}."
 
 
 def _locate(location: tuple[int | str, ...], shape: type[BaseModel]) -> tuple[str, list[str]]:

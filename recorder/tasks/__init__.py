@@ -1,0 +1,1 @@
+"""Loading tasks from their folders, and making new ones."""
