@@ -116,5 +116,6 @@ class Transcript(Model):
     cwd: str | None = None
     commit: str | None = None  # the git commit that the log says the work started from
     answered: bool = False  # the last turn ended with the agent's final answer
+    cut_off: bool = False  # the last reply stopped at the model's output limit
     unknown_records: dict[str, int] = Field(default_factory=dict)
     notes: list[str] = Field(default_factory=list)
