@@ -26,6 +26,11 @@ class Launch:
     confined: bool  # if true, each of the agent's `history` folders is backed by `history_folder`
     endpoint: Endpoint | None = None
     solution: Path | None = None  # given only to an agent that `needs_solution`
+    args: Sequence[str] = ()  # what a variant adds to the command line
+
+    @property
+    def scripted(self) -> bool:
+        return self.endpoint is not None and self.endpoint.scripted
 
     def history_folder(self, history: str) -> Path:
         """Where we can read what the agent writes under HOME/`history`."""
@@ -48,6 +53,7 @@ class Agent(ABC):
     raw_terminal: bool = False  # its terminal shows only JSON or a last answer
     needs_solution: bool = False
     history: Sequence[str] = ()  # folders under HOME with its past sessions; a confined agent gets empty ones
+    history_files: Sequence[str] = ()  # globs under HOME for such files that lie beside its configuration
     logins: Sequence[str] = ()  # files under HOME that it may refresh, and that are copied back
     housekeeping: Sequence[str] = ()  # .gitignore lines for files that it puts in a workspace for itself
 
@@ -78,6 +84,10 @@ class Agent(ABC):
     def fingerprint(self, scripted: bool) -> str | None:
         """A short hash of the configuration that shapes a run, logins left out."""
         return None
+
+    def limitations(self) -> list[str]:
+        """What it cannot do, a sentence each, to be shown before a run."""
+        return []
 
     def needed_folders(self) -> list[Path]:
         """Folders that must stay readable in a sandbox for the program to start."""

@@ -1,0 +1,106 @@
+"""Find an agent by name: built in, defined in a `recorder.toml`, or added by a package."""
+
+import difflib
+import re
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from recorder.agents.agent import Agent
+from recorder.agents.custom import Command, Definition, Definitions, Variant
+from recorder.model.errors import RecorderError
+from recorder.model.folders import config_folder
+from recorder.model.toml_file import read_toml
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+ENTRY_POINTS = "recorder.agents"
+
+CLIS = {
+    "opencode": "opencode.launcher:Opencode",
+}
+BUILT_IN = CLIS | {"oracle": "baselines:Oracle", "nop": "baselines:Nop"}
+
+Defined = dict[str, tuple[Definition, Path]]
+
+
+def find_agent(name: str) -> Agent:
+    return _find(name, _defined(), ())
+
+
+def all_agents() -> list[Agent]:
+    defined = _defined()
+    return [_find(name, defined, ()) for name in _names(defined)]
+
+
+def known_histories() -> list[str]:
+    """The folders under HOME where any built-in CLI keeps past sessions."""
+    return [folder for name in CLIS for folder in _built_in(name).history]
+
+
+def known_history_files() -> list[str]:
+    """Globs under HOME for the files with past sessions that lie outside those folders."""
+    return [pattern for name in CLIS for pattern in _built_in(name).history_files]
+
+
+def _find(name: str, defined: Defined, extended_by: tuple[str, ...]) -> Agent:
+    if name in BUILT_IN:
+        return _built_in(name)
+    if name in defined:
+        definition, source = defined[name]
+        if name in extended_by:
+            raise RecorderError(f"{source}: the agent '{name}' extends itself. Let it extend another agent.")
+        if definition.extends is not None:
+            return Variant(name, _find(definition.extends, defined, (*extended_by, name)), definition)
+        return Variant(name, Command(name, definition.command or [], source), definition)
+    if entry_point := _entry_points().get(name):
+        return _from_package(entry_point)
+    names = _names(defined)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1)
+    advice = f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(names)}."
+    where = f" for '{extended_by[-1]}' to extend" if extended_by else ""
+    raise RecorderError(f"There is no agent {name!r}{where}. {advice}")
+
+
+def _built_in(name: str) -> Agent:
+    module, _, class_name = BUILT_IN[name].partition(":")
+    return cast(Agent, getattr(import_module(f"recorder.agents.{module}"), class_name)())
+
+
+def _from_package(entry_point: "EntryPoint") -> Agent:
+    try:
+        agent = entry_point.load()()
+    except Exception as error:
+        raise RecorderError(
+            f"The agent '{entry_point.name}' does not load from {entry_point.value}: {error!r}. "
+            "Repair or uninstall its package."
+        ) from error
+    agent.name = entry_point.name
+    return cast(Agent, agent)
+
+
+def _names(defined: Defined) -> list[str]:
+    return list(dict.fromkeys([*BUILT_IN, *defined, *_entry_points()]))
+
+
+def _entry_points() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {entry_point.name: entry_point for entry_point in entry_points(group=ENTRY_POINTS)}
+
+
+def _defined() -> Defined:
+    """The current folder's definitions replace the user's of the same name."""
+    defined: Defined = {}
+    for source in (config_folder() / "recorder.toml", Path.cwd() / "recorder.toml"):
+        for name, definition in (read_toml(source, Definitions).agents if source.is_file() else {}).items():
+            if name in BUILT_IN:
+                raise RecorderError(
+                    f"{source}: '{name}' is built in and cannot be redefined. "
+                    f'Give yours another name, with extends = "{name}".'
+                )
+            if not re.fullmatch(r"\w[\w.+-]*", name):
+                raise RecorderError(f"{source}: {name!r} cannot name an agent. Use letters, digits, '-', '_' and '.'.")
+            defined[name] = definition, source
+    return defined

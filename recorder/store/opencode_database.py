@@ -1,0 +1,49 @@
+"""Read conversations from a database of Opencode's. It also holds logins, so only three tables are ever touched."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+Rows = list[dict[str, Any]]
+
+_FAMILY = """
+with recursive family(id) as (
+    select :root union select session.id from session join family on session.parent_id = family.id
+)
+"""
+
+
+def _connect(path: Path) -> closing[sqlite3.Connection]:
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    connection.row_factory = sqlite3.Row
+    return closing(connection)
+
+
+def main_sessions(path: Path) -> Rows:
+    """The rows of the sessions that are no sub-agent's, oldest first. Empty until Opencode has made its tables."""
+    if not path.exists():
+        return []
+    with _connect(path) as connection:
+        tables = {row["name"] for row in connection.execute("select name from sqlite_master")}
+        if not {"session", "message", "part"} <= tables:
+            return []
+        return list(
+            map(dict, connection.execute("select * from session where parent_id is null order by time_created"))
+        )
+
+
+def conversation_rows(path: Path, session_id: str) -> dict[str, Rows]:
+    """The rows of one session and its sub-agents, by table, as they were at one moment."""
+    with _connect(path) as connection:
+        connection.execute("begin")
+
+        def rows(table: str, column: str) -> Rows:
+            query = f"{_FAMILY} select * from {table} where {column} in family order by time_created, id"
+            return list(map(dict, connection.execute(query, {"root": session_id})))
+
+        return {
+            "session": rows("session", "id"),
+            "message": rows("message", "session_id"),
+            "part": rows("part", "session_id"),
+        }
