@@ -12,6 +12,7 @@ from recorder.model.folders import cache_folder
 from recorder.store import Store
 from tests.support import enter_loopback_network
 
+PASSED_ON = ("CI", "RECORDER_LONG_TESTS", "RECORDER_ALL_AGENTS", "TMPDIR")
 LONG = bool(os.environ.get("RECORDER_LONG_TESTS"))
 settings.register_profile(
     "seeded",
@@ -28,7 +29,7 @@ def pytest_configure(config):
     if hasattr(config, "workerinput"):  # an xdist worker inherits all of this
         return
     enter_loopback_network()
-    kept = {name: os.environ[name] for name in ("CI", "RECORDER_LONG_TESTS", "TMPDIR") if name in os.environ}
+    kept = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
     kept["RECORDER_CACHE"] = str(cache_folder())
     # Only these tools are taken from the developer's PATH, so that no agent of theirs is ever found.
     tools = cache_folder() / "test-tools"

@@ -43,6 +43,14 @@ class Turn(Model):
     stop_reason: str | None = None
 
 
+class Ignores(Model):
+    """What git would ignore, fixed at the start so that the agent cannot hide its work by editing a .gitignore."""
+
+    rules: dict[str, list[str]] = Field(default_factory=dict)  # lines by folder ("" or "a/b/") of the repository
+    prefix: str = ""  # the workspace's own folder in that repository
+    tracked: list[str] = Field(default_factory=list)  # committed although a rule matches them
+
+
 class Setting(Model):
     """Where and on what a session ran: all that is needed to put its files back."""
 
@@ -52,7 +60,8 @@ class Setting(Model):
     commit: str | None = None
     start_tree: str | None = None  # None if the starting files are not in the store
     snapshots: bool = False  # changes were recorded from the file system
-    ignore_rules: dict[str, list[str]] = Field(default_factory=dict)  # .gitignore lines by folder, fixed at the start
+    ignores: Ignores = Field(default_factory=Ignores)
+    housekeeping: list[str] = Field(default_factory=list)  # .gitignore lines for the CLI's own files
     task_spec: str | None = None  # blob: the Task as JSON
     task_files: str | None = None  # tree: the task's folder without its workspace
     command: list[str] = Field(default_factory=list)
@@ -62,8 +71,6 @@ class Setting(Model):
     rows: int = 40
     image: str | None = None
     outside_tree: str | None = None  # tree: what changed in a container beyond the workspace
-    # Where credential values known at record time lie in snapshots, to remove them on the way out.
-    secret_spans: dict[str, list[tuple[int, int]]] = Field(default_factory=dict)  # blob -> (start, end)
 
 
 class Lineage(Model):

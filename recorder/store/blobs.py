@@ -72,3 +72,13 @@ def blob_size(store: Store, hash: str) -> int | None:
     """None if the store does not hold it."""
     row = store.db.execute("SELECT size FROM blobs WHERE hash = ?", (hash,)).fetchone()
     return row[0] if row else None
+
+
+def note_secret_spans(store: Store, hash: str, spans: Iterable[tuple[int, int]]) -> None:
+    with store.writing() as db:
+        db.executemany("INSERT OR IGNORE INTO secret_spans VALUES (?, ?, ?)", ((hash, *span) for span in spans))
+
+
+def secret_spans(store: Store, hash: str) -> list[tuple[int, int]]:
+    """The (start, end) of each credential value that was known to lie in this blob when it was recorded."""
+    return store.db.execute("SELECT start, end FROM secret_spans WHERE blob = ? ORDER BY start", (hash,)).fetchall()

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,10 +18,11 @@ BUSY_TIMEOUT_S = 120
 
 
 class Store:
-    """A connection to the store, for one thread at a time. Other threads and processes open their own."""
+    """A connection to the store. Threads may share it; each process opens its own."""
 
     def __init__(self, path: Path | str | None = None) -> None:
         self.path = Path(path or default_store()).expanduser().resolve()
+        self._write_lock = threading.RLock()
         try:
             self.db = self._open()
         except OSError as error:
@@ -94,18 +96,40 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         """All or nothing. Takes the write lock at once, since upgrading a read fails without waiting. May be nested."""
-        if self.db.in_transaction:
-            yield self.db
-            return
-        try:
-            self.db.execute("BEGIN IMMEDIATE")
-            yield self.db
-            self.db.execute("COMMIT")
-        except sqlite3.OperationalError as error:
-            raise self.explain(error) from error
-        finally:
+        with self._write_lock:
             if self.db.in_transaction:
-                self.db.execute("ROLLBACK")
+                yield self.db
+                return
+            try:
+                self.db.execute("BEGIN IMMEDIATE")
+                yield self.db
+                self.db.execute("COMMIT")
+            except sqlite3.OperationalError as error:
+                raise self.explain(error) from error
+            finally:
+                if self.db.in_transaction:
+                    self.db.execute("ROLLBACK")
+
+    @property
+    def files(self) -> list[Path]:
+        """The store's own files, which are never part of a workspace."""
+        return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm", "-lock")]
+
+    @contextmanager
+    def keeping_blobs(self, *, alone: bool = False) -> Iterator[None]:
+        """Held while blobs are stored that no session refers to yet. Deleting takes it `alone`."""
+        try:
+            lock = os.open(f"{self.path}-lock", os.O_RDONLY | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise RecorderError(f"Cannot write beside {self.path}: {error.strerror}. Choose another --db.") from None
+        try:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
+            except BlockingIOError:
+                raise RecorderError("A run is writing to this store. Try again when it has ended.") from None
+            yield
+        finally:
+            os.close(lock)
 
     def close(self) -> None:
         self.db.close()

@@ -30,6 +30,12 @@ CREATE INDEX sessions_by_batch ON sessions(batch);
 
 CREATE TABLE blobs (hash TEXT PRIMARY KEY, size INTEGER NOT NULL, data BLOB NOT NULL);
 
+-- Where a credential known at record time lies in a blob. Snapshots stay exact; it is removed on the way out.
+CREATE TABLE secret_spans (
+    blob TEXT NOT NULL REFERENCES blobs(hash) ON DELETE CASCADE, start INTEGER NOT NULL, end INTEGER NOT NULL,
+    PRIMARY KEY (blob, start, end)
+) WITHOUT ROWID;
+
 CREATE TABLE terminal (
     {_SESSION}, block INTEGER NOT NULL, started_s REAL NOT NULL, ended_s REAL NOT NULL,
     size INTEGER NOT NULL, data BLOB NOT NULL,

@@ -38,3 +38,7 @@ def read_steps(store: Store, session_id: str) -> list[Step]:
         fields.update({name: json.loads(text) for name, text in zip(_AS_JSON, row[len(_PLAIN) :], strict=True) if text})
         steps.append(Step.model_validate(fields))
     return steps
+
+
+def count_steps(store: Store, session_id: str) -> int:
+    return int(store.db.execute("SELECT count(*) FROM steps WHERE session_id = ?", (session_id,)).fetchone()[0])

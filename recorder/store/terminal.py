@@ -22,7 +22,7 @@ class _Block(NamedTuple):
 
 
 def _pack(events: Sequence[Event], level: int) -> _Block:
-    parts = []
+    parts: list[bytes] = []
     for at_s, kind, data in events:
         parts += (_HEADER.pack(at_s, kind.encode(), len(data)), data)
     plain = b"".join(parts)

@@ -1,0 +1,100 @@
+"""Bring all that is derived about a session up to date with its evidence."""
+
+from collections.abc import Sequence
+
+from recorder.deriving.attribution import attribute
+from recorder.deriving.steps import steps_from_transcript, steps_without_log
+from recorder.model.files import Change
+from recorder.model.session import Session
+from recorder.model.transcript import Transcript
+from recorder.store import Store
+from recorder.store.changes import read_changes, save_attribution
+from recorder.store.logs import read_log
+from recorder.store.sessions import save_session
+from recorder.store.steps import read_steps, save_steps
+from recorder.workspace.diff import described_diff, file_diff, shown_path, summarize
+from recorder.workspace.history import net_changes
+from recorder.workspace.ignores import IgnoreMatcher
+from recorder.workspace.session_diff import agents_work, work_by_step
+
+IGNORED_EDITS_NOTE = "Ignored files that were already there were changed: "
+
+
+def derive_session(store: Store, session: Session, transcript: Transcript | None = None) -> Session:
+    """Fill in and save the session's steps, files and usage. Pass `transcript` if its log was just parsed."""
+    transcript = transcript or stored_transcript(store, session)
+    if transcript:
+        _take_transcript(session, transcript)
+    elif session.imported:  # it came with its steps but without the log behind them
+        session.steps = session.steps or read_steps(store, session.id)
+    else:
+        session.steps = steps_without_log(store, session)
+
+    recorded = read_changes(store, session.id)
+    changes = attribute(_mark_shown(session, recorded), session.steps)
+    if session.setting.snapshots:
+        _take_changes(store, session, changes)
+    else:
+        _take_described_edits(session)
+
+    with store.writing():
+        save_session(store, session)
+        save_steps(store, session.id, session.steps)
+        if changes != recorded:
+            save_attribution(store, session.id, changes)
+    return session
+
+
+def stored_transcript(store: Store, session: Session) -> Transcript | None:
+    if session.setting.log_format and (log := read_log(store, session.id)):
+        from recorder.agents.logs import parse_log
+
+        return parse_log(session.setting.log_format, log)
+    return None
+
+
+def _take_transcript(session: Session, transcript: Transcript) -> None:
+    from recorder.agents.prices import priced
+
+    session.steps = steps_from_transcript(session, transcript)
+    session.model = session.model or transcript.model
+    session.agent_version = transcript.agent_version or session.agent_version
+    session.native_id = transcript.native_id or session.native_id
+    session.prompt = session.prompt or next((step.text for step in session.steps if step.kind == "prompt"), None)
+    session.usage = priced(transcript.requests, session.model)
+    session.notes = list(dict.fromkeys(session.notes + transcript.notes))
+
+
+def _mark_shown(session: Session, changes: Sequence[Change]) -> list[Change]:
+    if not changes:
+        return []
+    matcher = IgnoreMatcher(session.setting.ignores, session.setting.housekeeping)
+    return [change._replace(shown=not matcher.ignored(change.path)) for change in changes]
+
+
+def _take_changes(store: Store, session: Session, changes: Sequence[Change]) -> None:
+    session.files = summarize(file_diff(store, change) for change in agents_work(changes))
+    by_step = work_by_step(changes)
+    for step in session.steps:
+        step.files = summarize(file_diff(store, change) for change in by_step.get(step.n, []))
+    session.notes = [note for note in session.notes if not note.startswith(IGNORED_EDITS_NOTE)]
+    if edited := edited_ignored_files(session, changes):
+        more = f" and {len(edited) - 5} more" if len(edited) > 5 else ""
+        session.notes.append(f"{IGNORED_EDITS_NOTE}{', '.join(edited[:5])}{more}.")
+
+
+def edited_ignored_files(session: Session, changes: Sequence[Change]) -> list[str]:
+    """Such as a patched dependency. Git's files, tools' caches and the CLI's own files change as a matter of course."""
+    matcher = IgnoreMatcher(session.setting.ignores, session.setting.housekeeping)
+    hidden = net_changes(change for change in changes if not change.shown)
+    return [shown_path(path) for path, before, _ in hidden if before and not matcher.is_routine(path)]
+
+
+def _take_described_edits(session: Session) -> None:
+    diffs = []
+    for step in session.steps:
+        if step.edits and step.ok is not False:
+            own = [described_diff(edit) for edit in step.edits]
+            step.files, step.attribution = summarize(own), "described"
+            diffs += own
+    session.files = summarize(diffs)

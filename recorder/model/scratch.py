@@ -1,0 +1,66 @@
+"""Temporary folders that do not outlive their process for long, even when it is killed."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from recorder.model.errors import RecorderError
+
+
+def scratch_root() -> Path:
+    """One private folder holds every workspace, so that a sandbox can hide them all."""
+    root = Path(tempfile.gettempdir()).resolve() / f"recorder-{os.getuid()}"
+    root.mkdir(mode=0o700, exist_ok=True)
+    if root.lstat().st_uid != os.getuid():
+        raise RecorderError(f"{root} belongs to another user. Remove it, or set TMPDIR to a folder of your own.")
+    return root
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(dir=scratch_root()))
+    in_use = os.open(folder, os.O_RDONLY)
+    fcntl.flock(in_use, fcntl.LOCK_SH)
+    try:
+        yield folder
+    finally:
+        remove_path(folder)
+        os.close(in_use)
+
+
+def remove_abandoned_scratch() -> None:
+    for folder in scratch_root().iterdir():
+        with suppress(OSError):
+            handle = os.open(folder, os.O_RDONLY)
+            try:
+                if time.time() - os.fstat(handle).st_ctime > 10:  # a new one may not be locked yet
+                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_path(folder)
+            finally:
+                os.close(handle)
+
+
+def remove_path(path: Path | str) -> None:
+    """Whatever is there, read-only folders included; a link is removed, never followed."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(path)
+        return
+    try:
+        shutil.rmtree(path)
+    except OSError:
+        with suppress(OSError):
+            _make_writable(os.fspath(path))
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _make_writable(folder: str) -> None:
+    os.chmod(folder, 0o700)
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False):
+            _make_writable(entry.path)

@@ -1,0 +1,1 @@
+"""Where agents and checks run: on the host, in bubblewrap or in a container."""

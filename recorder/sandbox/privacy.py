@@ -1,0 +1,61 @@
+"""What stays out of a confined command's sight."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from recorder.model.folders import builtin_tasks_folder
+from recorder.model.scratch import scratch_root
+from recorder.model.task import Task
+from recorder.store import Store
+
+CREDENTIALS = (
+    ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".git-credentials", ".npmrc", ".pypirc", ".pgpass",
+    ".password-store", ".vault-token", ".terraform.d", ".cargo/credentials.toml", ".cache/huggingface/token",
+    ".config/gh", ".config/gcloud", ".config/op", ".config/git/credentials", ".local/share/keyrings",
+    ".mozilla", ".config/google-chrome", ".config/chromium", ".bash_history", ".zsh_history",
+)  # fmt: skip
+
+
+def always_hidden(store: Store) -> list[Path]:
+    """The store, other workspaces, the built-in tasks, and the user's credentials, agent logins and past sessions."""
+    home = Path.home()
+    return [
+        *store.files,
+        platformdirs.user_data_path("recorder"),
+        scratch_root(),
+        builtin_tasks_folder(),
+        *(home / path for path in (*CREDENTIALS, *_agents_private_paths())),
+    ]
+
+
+@cache
+def _agents_private_paths() -> list[str]:
+    from recorder.agents.registry import all_agents
+
+    return [path for agent in all_agents() for path in (*agent.history, *agent.logins)]
+
+
+def answers_to(task: Task) -> list[Path]:
+    """Where an agent could read the task's tests, its solution, or the commits that followed its start."""
+    places = [task.folder] if task.folder else []
+    if task.start.git and os.path.isdir(task.start.git):
+        places.append(Path(task.start.git))
+    hidden = []
+    for place in map(Path.resolve, places):
+        hidden.append(place)
+        for folder in (place, *place.parents):
+            if (folder / ".git").exists():
+                # A repository of dotfiles may be the whole HOME, which the agent needs.
+                hidden += [folder / ".git" if Path.home().is_relative_to(folder) else folder, *_main_checkout(folder)]
+    return hidden
+
+
+def _main_checkout(folder: Path) -> list[Path]:
+    """A worktree's history lies in another folder."""
+    if not (folder / ".git").is_file():
+        return []
+    git_folder = folder / (folder / ".git").read_text().removeprefix("gitdir:").strip()
+    return [parent.parent for parent in git_folder.resolve().parents if parent.name == ".git"][:1]

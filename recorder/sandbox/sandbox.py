@@ -1,0 +1,70 @@
+"""What every sandbox offers."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from recorder.model.command import Command
+from recorder.model.files import Overlay
+from recorder.model.session import Setting
+from recorder.workspace.snapshots import Snapshots
+
+
+@dataclass(frozen=True)
+class AgentHome:
+    """The user's HOME as an agent gets it: all can be read and written, but writes land in `upper`."""
+
+    upper: Path
+    own_folders: Sequence[str] = ()  # what it must be able to write even where there are no overlays
+    history: Sequence[str] = ()  # within those, and not worth copying
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a command may reach besides its workspace and the machine's tools. Each folder keeps its own path."""
+
+    network: bool = False
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()
+    backed_by: Mapping[Path, Path] = field(default_factory=dict)  # a path inside -> the writable folder behind it
+    borrowed: Mapping[str, Path] = field(default_factory=dict)  # a path in the workspace -> what to show there
+    home: AgentHome | None = None  # without one, writes to HOME are dropped or refused
+
+
+class Place(Protocol):
+    """A workspace, ready for commands."""
+
+    @property
+    def folder(self) -> Path:
+        """Where we can read its files."""
+
+    @property
+    def cwd(self) -> Path:
+        """Where commands see them."""
+
+    def command(self, argv: Sequence[str], env: Mapping[str, str], access: Access) -> Command: ...
+
+
+class AgentPlace(Place, Protocol):
+    def snapshots(self, secrets: Sequence[bytes]) -> Snapshots:
+        """The starting state, ready to follow the agent's changes."""
+
+    def finish_turn(self, setting: Setting) -> None:
+        """Store any evidence that lies outside the workspace, and note it in the setting."""
+
+
+class Sandbox(Protocol):
+    """One serves many sessions in turn, from one thread, and keeps what makes the next quicker."""
+
+    name: str
+
+    def start(self, setting: Setting) -> AbstractContextManager[AgentPlace]:
+        """The starting files, for an agent."""
+
+    def restore(self, setting: Setting, overlay: Overlay) -> AbstractContextManager[Place]:
+        """The starting files with the overlay applied, for one check. Nothing done there lasts."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Running a program under a pty and keeping every byte."""

@@ -1,0 +1,105 @@
+"""A program on a pty. pexpect starts and owns it; reading is ours, because pexpect's is several times slower."""
+
+import os
+import select
+import shlex
+import signal
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import pexpect
+
+from recorder.model.command import Command, Exit, Halt
+from recorder.model.errors import RecorderError
+
+# After the program has exited, something that it left behind may hold the pty open and keep printing.
+DRAIN_QUIET_S = 0.05
+DRAIN_AT_MOST_S = 1
+
+
+class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
+    ptyproc: Any
+    pid: int
+
+    def __init__(self, *args: Any, kept_fds: tuple[int, ...], **options: Any) -> None:
+        self.kept_fds = kept_fds
+        super().__init__(*args, **options)
+
+    def _spawnpty(self, args: list[str], **options: Any) -> Any:
+        return super()._spawnpty(args, pass_fds=self.kept_fds, **options)  # type: ignore[misc]
+
+
+class PtyChild:
+    def __init__(
+        self,
+        command: Command,
+        size: tuple[int, int],
+        stdin: int | None = None,
+        before_exec: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`size` is (columns, rows). `stdin` is a descriptor to read instead of the pty."""
+
+        def prepare() -> None:
+            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+                signal.signal(ignored_by_python, signal.SIG_DFL)
+            before_exec()
+            if stdin is not None:
+                os.dup2(stdin, 0)
+                os.close(stdin)
+
+        program, *arguments = command.argv
+        if os.sep in program:
+            program = os.path.join(command.cwd, program)
+        try:
+            self._spawn = _Spawn(
+                program if arguments else shlex.quote(program),  # alone, it would be taken for a command line
+                arguments,
+                env=dict(command.env),
+                cwd=str(command.cwd),
+                preexec_fn=prepare,
+                dimensions=size[::-1],
+                kept_fds=() if stdin is None else (stdin,),
+            )
+        except pexpect.ExceptionPexpect:
+            raise RecorderError(f"Cannot run {program}: no such program. Check its name, or install it.") from None
+        except OSError as error:
+            raise RecorderError(f"Cannot run {program}: {error.strerror}. Check that it runs by itself.") from None
+        self._spawn.ptyproc.delayafterclose = 0
+        self.pid: int = self._spawn.pid
+        self.fd: int = self._spawn.child_fd
+        os.set_blocking(self.fd, False)
+
+    def read(self) -> bytes | None:
+        """What is waiting, which may be nothing; None once no process has the pty open."""
+        try:
+            return os.read(self.fd, 65536) or None
+        except BlockingIOError:
+            return b""
+        except OSError:
+            return None
+
+    def drain(self, take: Callable[[bytes], None]) -> None:
+        deadline = time.monotonic() + DRAIN_AT_MOST_S
+        while time.monotonic() < deadline and select.select([self.fd], [], [], DRAIN_QUIET_S)[0]:
+            if (data := self.read()) is None:
+                return
+            take(data)
+
+    def resize(self, size: tuple[int, int]) -> None:
+        self._spawn.setwinsize(*size[::-1])
+
+    def running(self) -> bool:
+        return bool(self._spawn.isalive())
+
+    def signal_group(self, number: int) -> None:
+        if not self._spawn.terminated:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, number)
+
+    def finish(self, halt: Halt | None = None) -> Exit:
+        """Wait for the program, and release the pty."""
+        self._spawn.wait()
+        self._spawn.close()
+        return Exit(self._spawn.exitstatus, self._spawn.signalstatus, halt)

@@ -1,0 +1,1 @@
+"""Snapshots of a folder, the differences between them, and putting them back."""
