@@ -14,6 +14,13 @@ ENTRY_POINTS = "recorder.log_formats"
 
 _MODULES = {
     "opencode": "recorder.agents.opencode.log",
+    "codex": "recorder.agents.codex.log",
+    "claude": "recorder.agents.claude.log",
+    "gemini": "recorder.agents.gemini.log",
+    "cline": "recorder.agents.cline.log",
+    "aider": "recorder.agents.aider.log",
+    "pi": "recorder.agents.pi.log",
+    "atif": "recorder.agents.atif_log",
 }
 
 

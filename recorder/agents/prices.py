@@ -1,10 +1,18 @@
 """What a session's requests cost."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from recorder.agents.parsing.usage import prompt_tokens
 from recorder.model.script import SCRIPTED
 from recorder.model.transcript import Request, Usage, total_usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelPrice
+
+_PERIOD_S = 1800  # list prices change by date, and some by the half hour of the day
 
 
 def priced(requests: list[Request], model: str | None) -> Usage:
@@ -29,31 +37,56 @@ def priced(requests: list[Request], model: str | None) -> Usage:
 
 
 def _list_price(requests: list[Request], session_model: str | None) -> float | None:
-    """Request by request, since prices depend on the date and on the size of the context."""
-    total = 0.0
+    """Requests at the same rates are priced together: one look-up each would be most of the time of an import."""
+    groups: dict[tuple[str, float, int], list[Request]] = defaultdict(list)
     for request in requests:
         model = request.model or session_model
-        price = _request_price(request, model) if model and SCRIPTED not in model else None
+        if not model or SCRIPTED in model:
+            return None
+        period_s = (request.at_s or 0) // _PERIOD_S * _PERIOD_S
+        context = prompt_tokens(request.usage)
+        tier = max((start for start in _tiers(model, period_s) if start < context), default=-1)
+        groups[model, period_s, tier].append(request)
+    total = 0.0
+    for (model, period_s, tier), group in groups.items():
+        rates = _tiers(model, period_s).get(tier)
+        price = rates and _price(rates, group)
         if not price:
             return None
         total += price
     return total
 
 
-def _request_price(request: Request, model: str) -> float | None:
+@lru_cache(maxsize=256)
+def _tiers(model: str, at_s: float) -> dict[int, "ModelPrice"]:
+    """Flat rates, by the size of context above which they apply. Empty for a model that is not listed."""
+    from genai_prices import Usage, calc_price
+    from genai_prices.types import ModelPrice, TieredPrices
+
+    provider, _, name = model.partition("/") if "/" in model else ("", "", model)
+    at = datetime.fromtimestamp(at_s, UTC) if at_s else None
+    try:
+        listed = vars(calc_price(Usage(), name, provider_id=provider or None, genai_request_timestamp=at).model_price)
+    except LookupError:
+        return {}
+    tiered = {unit: rate for unit, rate in listed.items() if isinstance(rate, TieredPrices)}
+    rates = listed | {unit: rate.base for unit, rate in tiered.items()}
+    tiers = {-1: ModelPrice(**rates)}
+    for start, unit, price in sorted((t.start, unit, t.price) for unit, rate in tiered.items() for t in rate.tiers):
+        rates[unit] = price
+        tiers[start] = ModelPrice(**rates)
+    return tiers
+
+
+def _price(rates: "ModelPrice", requests: list[Request]) -> float:
     import genai_prices
 
-    usage = request.usage
-    provider, _, name = model.partition("/") if "/" in model else ("", "", model)
+    usage = total_usage(request.usage for request in requests)
     tokens = genai_prices.Usage(
         input_tokens=prompt_tokens(usage),
-        cache_read_tokens=usage.cache_read,
-        cache_write_tokens=usage.cache_write,
+        cache_read_tokens=usage.cache_read or 0,
+        cache_write_tokens=usage.cache_write or 0,
+        cache_write_1h_tokens=min(sum(request.cache_write_1h or 0 for request in requests), usage.cache_write or 0),
         output_tokens=(usage.output or 0) + (usage.reasoning or 0),
     )
-    at = datetime.fromtimestamp(request.at_s, UTC) if request.at_s else None
-    try:
-        price = genai_prices.calc_price(tokens, name, provider_id=provider or None, genai_request_timestamp=at)
-    except LookupError:
-        return None
-    return float(price.total_price)
+    return float(rates.calc_price(tokens)["total_price"])

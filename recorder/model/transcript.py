@@ -55,6 +55,7 @@ class Request(Model):
     at_s: float | None = None
     model: str | None = None
     usage: Usage = Field(default_factory=Usage)
+    cache_write_1h: int | None = None  # the part of usage.cache_write that is kept for an hour, at a higher price
 
 
 class FileSummary(Model):

@@ -4,7 +4,7 @@ from recorder.agents.opencode.log_sources import Message, NativeSession, read_se
 from recorder.agents.parsing.conversation import Conversation, end_call, overwrote
 from recorder.agents.parsing.tools import fault_of, tool_kind
 from recorder.agents.parsing.usage import disjoint_usage
-from recorder.agents.parsing.values import Record, count, exit_status, first_string, record, string, unix_time
+from recorder.agents.parsing.values import Record, count, exit_status, first_string, joined, record, string, unix_time
 from recorder.model.transcript import NativeLog, Transcript, Usage
 
 _WITHOUT_STEPS = {"step-start", "patch", "snapshot", "file", "agent", "compaction", "subtask"}
@@ -49,7 +49,7 @@ def _read_prompt(conversation: Conversation, message: Message, at_s: float | Non
     ]
     conversation.prompt("\n".join(typed), at_s)
     conversation.answered = False
-    conversation.request(None, _model(record(message.info.get("model"))), at_s)
+    conversation.name_model(_model(record(message.info.get("model"))))
 
 
 def _read_reply(conversation: Conversation, message: Message, created_s: float | None, inherited: bool) -> None:
@@ -68,7 +68,7 @@ def _read_reply(conversation: Conversation, message: Message, created_s: float |
     if requests[0] is info:
         conversation.request(None if inherited else _usage(info), _model(info), created_s, steps[first:])
     ended_s = unix_time(record(info.get("time")).get("completed"))
-    calls_tool = any(step.kind == "tool" for step in steps[max(first, len(steps) - 1) :])
+    calls_tool = len(steps) > first and conversation.awaits_result
     finished = reason not in _STILL_WORKING or (not reason and ended_s is not None and len(steps) > first)
     conversation.answered = finished and not calls_tool and not info.get("error") and info.get("summary") is not True
     conversation.cut_off = reason == "length"
@@ -121,7 +121,7 @@ def _read_error(conversation: Conversation, error: Record, at_s: float | None) -
 
 
 def _model(info: Record) -> str:
-    return "/".join(filter(None, (string(info.get("providerID")), string(info.get("modelID")))))
+    return joined(info.get("providerID"), info.get("modelID"))
 
 
 def _usage(source: Record) -> Usage | None:

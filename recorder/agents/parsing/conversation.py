@@ -8,7 +8,7 @@ from typing import Literal
 from recorder.agents.parsing.edits import described_edits
 from recorder.agents.parsing.tools import fault_of, summary, tool_kind
 from recorder.agents.parsing.usage import prompt_tokens
-from recorder.agents.parsing.values import Record, count, string
+from recorder.agents.parsing.values import Record, count, record, string
 from recorder.model.transcript import Fault, Request, Step, Transcript, Usage
 
 _HTTP_STATUS = re.compile(
@@ -80,10 +80,32 @@ class Conversation:
         self.answered = False
         return step
 
-    def request(self, usage: Usage | None, model: str, at_s: float | None, produced: Iterable[Step] = ()) -> None:
-        """Count one call to a model. `produced` are its steps that were read before its usage."""
+    def read_block(self, block: Record, at_s: float | None) -> None:
+        """A block of a reply in the style of Anthropic's API, which several CLIs keep their logs in."""
+        kind = block.get("type")
+        if kind == "text":
+            self.say("text", string(block.get("text")), at_s)
+        elif kind == "thinking":
+            self.say("reasoning", string(block.get("thinking")), at_s)
+        elif kind in ("tool_use", "toolCall"):
+            self.call(
+                block.get("id"), string(block.get("name")), record(block.get("input", block.get("arguments"))), at_s
+            )
+        elif kind not in ("redacted_thinking", "image"):
+            self.unknown(kind)
+
+    @property
+    def awaits_result(self) -> bool:
+        """The latest step is a call, so the model has yet to see its result."""
+        return bool(self.steps) and self.steps[-1].kind == "tool"
+
+    def name_model(self, model: str) -> None:
         if model and self.subagent is None:
             self.transcript.model = model
+
+    def request(self, usage: Usage | None, model: str, at_s: float | None, produced: Iterable[Step] = ()) -> None:
+        """Count one call to a model. `produced` are its steps that were read before its usage."""
+        self.name_model(model)
         self.context_tokens = (usage and prompt_tokens(usage)) or None
         if usage is None:
             return

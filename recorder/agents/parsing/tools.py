@@ -4,7 +4,7 @@ import re
 import shlex
 
 from recorder.agents.parsing.values import Record, first_string, record, records, string
-from recorder.model.transcript import Fault, ToolKind
+from recorder.model.transcript import Fault, Step, ToolKind
 
 _NAMES: dict[ToolKind, str] = {
     "read": "read read_file read_files read_many_files view view_image notebookread",
@@ -47,6 +47,15 @@ def fault_of(message: str) -> Fault:
     """Why a tool refused a call, from what it told the model."""
     start = message[:500]
     return next((fault for fault, pattern in _FAULT_PATTERNS if pattern.search(start)), "failed")
+
+
+def exit_code_in(step: Step, output: str, pattern: re.Pattern[str], failed: bool) -> int | None:
+    """For CLIs that report a command's status only as words, and only if it failed."""
+    if step.tool_kind != "shell":
+        return None
+    if not failed:
+        return 0
+    return int(found[1]) if (found := pattern.search(output)) else None
 
 
 def relative(path: str, cwd: str | None) -> str:

@@ -1,7 +1,7 @@
 """Token counts, brought to our disjoint ones."""
 
 from recorder.agents.parsing.values import amount, count
-from recorder.model.transcript import Usage
+from recorder.model.transcript import Request, Usage
 
 
 def disjoint_usage(
@@ -37,3 +37,9 @@ def disjoint_usage(
 
 def prompt_tokens(usage: Usage) -> int:
     return (usage.input or 0) + (usage.cache_read or 0) + (usage.cache_write or 0)
+
+
+def charge_total(requests: list[Request], cost_usd: float) -> None:
+    """For a log that has only the whole session's cost: the last request carries it."""
+    for request in requests:
+        request.usage.cost_usd, request.usage.cost_source = cost_usd if request is requests[-1] else 0, "agent"

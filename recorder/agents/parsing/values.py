@@ -60,3 +60,8 @@ def content_text(content: object) -> str:
     if type(content) is str:
         return content
     return "\n".join(text for block in records(content) if (text := string(block.get("text"))))
+
+
+def joined(provider: object, model: object) -> str:
+    """A model's name, as provider/model."""
+    return "/".join(filter(None, (string(provider), string(model))))

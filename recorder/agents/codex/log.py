@@ -1,0 +1,188 @@
+"""Codex's rollout files, as steps. Each thread, the main one or a sub-agent's, has a file of its own."""
+
+from recorder.agents.codex.log_calls import Calls
+from recorder.agents.parsing.conversation import Conversation
+from recorder.agents.parsing.json_text import first_record, json_lines
+from recorder.agents.parsing.usage import disjoint_usage
+from recorder.agents.parsing.values import Record, content_text, count, first_string, record, string, unix_time
+from recorder.model.transcript import NativeLog, Transcript
+
+_WITHOUT_STEPS = frozenset(
+    ["session_meta", "world_state", "compacted", "state", "ghost_snapshot", "compaction", "additional_tools"]
+)
+
+
+def parse(log: NativeLog) -> Transcript:
+    transcript = Transcript()
+    threads = [(thread_header(first_record(data)), data) for data in log.values()]
+    if not threads:
+        return transcript
+    threads.sort(key=lambda thread: (parent_thread(thread[0]) is not None, string(thread[0].get("id"))))
+    root = threads[0][0]
+    transcript.native_id = string(root.get("id")) or None
+    transcript.cwd = string(root.get("cwd")) or None
+    transcript.agent_version = string(root.get("cli_version")) or None
+    transcript.commit = string(record(root.get("git")).get("commit_hash")) or None
+    conversations = []
+    for header, data in threads:
+        name = f"{string(header.get('agent_nickname')) or 'agent'}-{string(header.get('id'))[-6:]}"
+        conversations.append(Conversation(transcript, None if header is root else name))
+        thread = _Thread(conversations[-1], header)
+        for line in json_lines(data, transcript.notes):
+            thread.read(line)
+    return conversations[0].finish(conversations[1:])
+
+
+def thread_header(first_line: Record) -> Record:
+    """The earliest versions wrote records bare, with no time, type or payload around them."""
+    return record(first_line.get("payload", first_line))
+
+
+def parent_thread(header: Record) -> str | None:
+    """For a sub-agent, the thread that started it."""
+    spawn = record(record(record(header.get("source")).get("subagent")).get("thread_spawn"))
+    return string(header.get("parent_thread_id") or spawn.get("parent_thread_id")) or None
+
+
+class _Inheritance:
+    """Tells the copy of its parent's history, with which a fork or a sub-agent may start, from a thread's own work."""
+
+    def __init__(self, header: Record) -> None:
+        self.id = string(header.get("id"))
+        self.first_own = count(header.get("subagent_history_start_ordinal"))
+        self.copying = bool(header.get("forked_from_id"))
+        self.derived = self.copying or parent_thread(header) is not None
+        self.created_s: float | None = None
+        self.in_parents_turn = False
+
+    def covers(self, line: Record, payload: Record, at_s: float | None) -> bool:
+        if self.first_own is not None and (ordinal := count(line.get("ordinal"))) is not None:
+            return ordinal < self.first_own
+        self.created_s = self.created_s or at_s
+        if line.get("type") == "session_meta" and payload.get("id") != self.id:
+            self.derived = self.copying = True
+        turn_id = string(payload.get("turn_id"))
+        if self.derived and turn_id[14:15] == "7":  # version 7 UUIDs sort by time, and copies keep theirs
+            self.copying = self.in_parents_turn = turn_id < self.id
+        elif not self.in_parents_turn and (at_s or 0) > (self.created_s or 0) + 1:  # copies are written at once
+            self.copying = False
+        return self.copying
+
+
+class _Thread:
+    def __init__(self, conversation: Conversation, header: Record) -> None:
+        self.conversation = conversation
+        self.calls = Calls(conversation)
+        self.inheritance = _Inheritance(header)
+        self.inherited = False
+        self.started_s = unix_time(header.get("timestamp"))
+        self.model = ""
+        self.marks_turns = False
+        self.has_usage_records = False
+        self.running_total: object = None
+        self.counted_steps = 0
+        self.counted_s = 0.0
+
+    def read(self, line: Record) -> None:
+        kind, payload, at_s = string(line.get("type")), record(line.get("payload")), unix_time(line.get("timestamp"))
+        self.inherited = self.inheritance.covers(line, payload, at_s)
+        if self.inherited and self.conversation.subagent and payload.get("type") != "token_count":
+            return
+        if kind == "event_msg":
+            self._read_event(payload, at_s)
+        elif kind == "response_item":
+            self._read_item(payload, at_s)
+        elif kind == "turn_context":
+            self.model = string(payload.get("model")) or self.model
+            self.conversation.name_model(self.model)
+        elif kind == "token_usage_record":
+            self.has_usage_records = True
+            self._count(record(payload.get("usage")), string(payload.get("model")), at_s)
+        elif kind and "payload" not in line and kind not in _WITHOUT_STEPS:
+            self._read_bare_item(line)
+        elif kind and kind not in _WITHOUT_STEPS:
+            self.conversation.unknown(kind)
+
+    def _read_bare_item(self, item: Record) -> None:
+        text = content_text(item.get("content"))
+        if item.get("role") == "user" and not text.startswith(("<environment_context>", "<user_instructions>")):
+            self.conversation.prompt(text, None if self.conversation.steps else self.started_s)
+        self._read_item(item, None)
+
+    def _read_item(self, item: Record, at_s: float | None) -> None:
+        """What went to and from the model. Prompts are read from events: here they look like injected context."""
+        kind, conversation = string(item.get("type")), self.conversation
+        if kind == "message":
+            if item.get("role") == "assistant":
+                conversation.say("text", content_text(item.get("content")), at_s)
+                conversation.answered = not self.marks_turns
+        elif kind == "reasoning":
+            conversation.say("reasoning", content_text(item.get("summary")) or content_text(item.get("content")), at_s)
+        elif kind == "agent_message":  # how one agent gives another its task
+            if conversation.subagent:
+                conversation.prompt(content_text(item.get("content")), at_s)
+        elif kind.endswith("_call"):
+            self.calls.begin(item, at_s)
+        elif kind.endswith("_output"):
+            self.calls.answer(item, at_s)
+        elif kind not in _WITHOUT_STEPS:
+            conversation.unknown(kind)
+
+    def _read_event(self, event: Record, at_s: float | None) -> None:
+        kind, conversation = event.get("type"), self.conversation
+        item = record(event.get("item"))
+        if kind == "user_message":
+            self._read_prompt(string(event.get("message")), at_s)
+        elif kind == "item_completed" and item.get("type") == "UserMessage":
+            self._read_prompt(content_text(item.get("content")), at_s)
+        elif kind == "item_completed":
+            self.calls.complete(
+                item, unix_time(event.get("started_at_ms")), unix_time(event.get("completed_at_ms")) or at_s
+            )
+        elif kind == "token_count":
+            self._read_token_count(record(event.get("info")), at_s)
+        elif kind in ("task_started", "turn_aborted"):
+            self.marks_turns = self.marks_turns or kind == "task_started"
+            conversation.answered = False
+        elif kind in ("error", "stream_error"):
+            self._read_error(event, at_s)
+        elif kind == "task_complete":
+            failed = bool(conversation.steps) and conversation.steps[-1].kind == "error"
+            if event.get("error") and not failed:
+                self._read_error(record(event["error"]), at_s)
+            conversation.answered = not (failed or event.get("error"))
+
+    def _read_prompt(self, text: str, at_s: float | None) -> None:
+        if not text.startswith("<environment_context>"):
+            self.conversation.prompt(
+                text.rpartition("## My request for Codex:\n")[2], at_s
+            )  # after an editor's context
+
+    def _read_error(self, error: Record, at_s: float | None) -> None:
+        details = [record(detail) for detail in record(error.get("codex_error_info")).values()]
+        known = {"unauthorized": 401, "usage_limit_exceeded": 429}.get(string(error.get("codex_error_info")))
+        status = details[0].get("http_status_code") if details else known
+        self.conversation.error(first_string(error, "additional_details", "message"), at_s, status)
+
+    def _read_token_count(self, info: Record, at_s: float | None) -> None:
+        """It is repeated with unchanged totals, and repeats the usage records of versions that write those."""
+        total = info.get("total_token_usage")
+        if total and total != self.running_total and not self.has_usage_records:
+            self._count(record(info.get("last_token_usage")), "", at_s)
+        self.running_total = total or self.running_total
+
+    def _count(self, tokens: Record, model: str, at_s: float | None) -> None:
+        usage = disjoint_usage(
+            input=tokens.get("input_tokens"),
+            cache_read=tokens.get("cached_input_tokens"),
+            cache_write=tokens.get("cache_write_input_tokens"),
+            output=tokens.get("output_tokens"),
+            reasoning=tokens.get("reasoning_output_tokens"),
+            input_has_cache=True,
+            output_has_reasoning=True,
+        )
+        steps = self.conversation.steps
+        # Some versions write a response's items just after its usage, and others before it.
+        produced = [step for step in steps[self.counted_steps :] if (step.started_s or 0) > self.counted_s + 0.002]
+        self.conversation.request(None if self.inherited else usage, model or self.model, at_s, produced)
+        self.counted_steps, self.counted_s = len(steps), at_s or 0
