@@ -1,0 +1,1 @@
+"""Keeps users' files in one folder."""
