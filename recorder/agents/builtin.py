@@ -3,6 +3,8 @@
 import os
 import shutil
 from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,39 @@ from recorder.agents.providers import provider_credentials
 from recorder.agents.settings import file_hashes, read_settings, short_hash, variables_named, without_logins
 from recorder.model.errors import RecorderError
 from recorder.model.script import SCRIPTED
+from recorder.model.transcript import NativeLog
 
 DUMMY_KEY = "scripted"
 SCRIPTED_PROVIDER = SCRIPTED.rstrip("/")
+
+
+@dataclass(frozen=True)
+class UserFolder:
+    """A CLI's folder under HOME, which an environment variable can move."""
+
+    variable: str
+    default: str  # relative to HOME
+    path: Path  # where the user has it
+
+    def under_home(self, *names: str) -> list[str]:
+        """Relative to HOME: where these lie by default, and where the user has moved them if that is under HOME."""
+        moved = [self.path.relative_to(Path.home())] if self.path.is_relative_to(Path.home()) else []
+        return [(folder / name).as_posix() for folder in dict.fromkeys([Path(self.default), *moved]) for name in names]
+
+    def history(self, launch: Launch, name: str) -> Path:
+        """Where we can read what the CLI writes to its history folder `name`."""
+        if launch.scripted:
+            return launch.history_folder(self.under_home(name)[0])
+        if self.path.is_relative_to(Path.home()):
+            return launch.history_folder(self.under_home(name)[-1])
+        return self.path / name
+
+    def require_writable(self, launch: Launch) -> None:
+        if launch.confined and not launch.scripted and not self.path.is_relative_to(Path.home()):
+            raise RecorderError(
+                f"{self.variable} is outside your home folder, where a confined agent cannot write. "
+                "Move it there, or pass --no-sandbox."
+            )
 
 
 class BuiltinCli(Agent):
@@ -22,6 +54,17 @@ class BuiltinCli(Agent):
 
     package: Package
     example_model: str
+    needs_provider = False  # a model must be named as provider/name
+
+    def __init__(self, variant_env: Mapping[str, str]) -> None:
+        self._variant_env = dict(variant_env)
+
+    def variable(self, name: str) -> str:
+        """As the CLI will find it in its environment."""
+        return self._variant_env.get(name, os.environ.get(name, ""))
+
+    def user_folder(self, variable: str, default: str) -> UserFolder:
+        return UserFolder(variable, default, Path(self.variable(variable) or Path.home() / default).expanduser())
 
     @abstractmethod
     def command(self, launch: Launch) -> Invocation:
@@ -51,6 +94,8 @@ class BuiltinCli(Agent):
         return [settings for settings in map(read_settings, self.settings_files()) if settings]
 
     def invoke(self, launch: Launch) -> Invocation:
+        if launch.turn == 1:
+            _start_mark(launch).touch()
         command = self.command(launch)
         if not launch.endpoint:
             return command
@@ -67,12 +112,13 @@ class BuiltinCli(Agent):
         return self.package.version_of(program) if program else None
 
     def resolve_model(self, model: str | None, workspace: Path | None) -> str:
-        if chosen := model or self.configured_model(workspace):
-            return chosen
-        raise RecorderError(
-            f"No model is set in the configuration of {self.name}, and it would pick one by itself. "
-            f"Name one, as in: -a {self.name}:{self.example_model}"
-        )
+        chosen = model or self.configured_model(workspace)
+        example = f"as in: -a {self.name}:{self.example_model}"
+        if not chosen:
+            raise RecorderError(f"No model is set for {self.name}, which would pick one by itself. Name one, {example}")
+        if self.needs_provider and "/" not in chosen:
+            raise RecorderError(f"{self.name} needs the provider of the model '{chosen}'. Name both, {example}")
+        return chosen
 
     def own_credentials(self, model: str | None) -> set[str]:
         """The variables that the CLI reads without being told to."""
@@ -94,16 +140,20 @@ class BuiltinCli(Agent):
         return list(dict.fromkeys(folder for each in (self.program(), *helpers) for folder in folders_to_run(each)))
 
 
-def user_folder(variable: str, default: str) -> Path:
-    """A folder under HOME that an environment variable can move."""
-    return Path(os.environ.get(variable) or Path.home() / default)
-
-
-def under_home(default: str, actual: Path) -> list[str]:
-    """A place under HOME by default, and where the user has moved it if that is under HOME too."""
-    moved = [actual.relative_to(Path.home()).as_posix()] if actual.is_relative_to(Path.home()) else []
-    return list(dict.fromkeys([default, *moved]))
-
-
 def script_name(launch: Launch) -> str:
     return (launch.model or "").removeprefix(SCRIPTED)
+
+
+def read_files(paths: Iterable[Path]) -> NativeLog:
+    """Those that exist, by name. Links are not followed: the agent can write where its log lies."""
+    return {path.name: path.read_bytes() for path in paths if path.is_file() and not path.is_symlink()}
+
+
+def changed_since_start(launch: Launch, paths: Iterable[Path]) -> list[Path]:
+    """By name. It keeps the user's older sessions, of which there may be thousands, from being opened."""
+    started = _start_mark(launch).stat().st_mtime if _start_mark(launch).exists() else 0
+    return sorted(path for path in paths if path.is_file() and path.stat().st_mtime >= started)
+
+
+def _start_mark(launch: Launch) -> Path:
+    return launch.state / "started"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from recorder.agents.agent import Agent
+from recorder.agents.baselines import Nop, Oracle
 from recorder.agents.custom import Command, Definition, Definitions, Variant
 from recorder.model.errors import RecorderError
 from recorder.model.folders import config_folder
@@ -19,8 +20,15 @@ ENTRY_POINTS = "recorder.agents"
 
 CLIS = {
     "opencode": "opencode.launcher:Opencode",
+    "codex": "codex.launcher:Codex",
+    "claude": "claude.launcher:ClaudeCode",
+    "gemini": "gemini.launcher:GeminiCli",
+    "cline": "cline.launcher:Cline",
+    "aider": "aider.launcher:Aider",
+    "pi": "pi.launcher:Pi",
 }
-BUILT_IN = CLIS | {"oracle": "baselines:Oracle", "nop": "baselines:Nop"}
+BASELINES = {"oracle": Oracle, "nop": Nop}
+BUILT_IN = (*CLIS, *BASELINES)
 
 Defined = dict[str, tuple[Definition, Path]]
 
@@ -36,17 +44,20 @@ def all_agents() -> list[Agent]:
 
 def known_histories() -> list[str]:
     """The folders under HOME where any built-in CLI keeps past sessions."""
-    return [folder for name in CLIS for folder in _built_in(name).history]
+    return [folder for name in CLIS for folder in _cli(name, {}).history]
 
 
 def known_history_files() -> list[str]:
     """Globs under HOME for the files with past sessions that lie outside those folders."""
-    return [pattern for name in CLIS for pattern in _built_in(name).history_files]
+    return [pattern for name in CLIS for pattern in _cli(name, {}).history_files]
 
 
 def _find(name: str, defined: Defined, extended_by: tuple[str, ...]) -> Agent:
-    if name in BUILT_IN:
-        return _built_in(name)
+    if name in BASELINES:
+        return BASELINES[name]()
+    if name in CLIS:
+        # A variant may point the CLI at another configuration, which then decides its model and its fingerprint.
+        return _cli(name, {key: value for each in reversed(extended_by) for key, value in defined[each][0].env.items()})
     if name in defined:
         definition, source = defined[name]
         if name in extended_by:
@@ -63,9 +74,9 @@ def _find(name: str, defined: Defined, extended_by: tuple[str, ...]) -> Agent:
     raise RecorderError(f"There is no agent {name!r}{where}. {advice}")
 
 
-def _built_in(name: str) -> Agent:
-    module, _, class_name = BUILT_IN[name].partition(":")
-    return cast(Agent, getattr(import_module(f"recorder.agents.{module}"), class_name)())
+def _cli(name: str, variant_env: dict[str, str]) -> Agent:
+    module, _, class_name = CLIS[name].partition(":")
+    return cast(Agent, getattr(import_module(f"recorder.agents.{module}"), class_name)(variant_env))
 
 
 def _from_package(entry_point: "EntryPoint") -> Agent:

@@ -93,6 +93,8 @@ def _patch(text: str) -> Iterator[Candidate]:
     yield "apply_patch", text
     yield "apply_patch", {"patchText": text}
     yield "apply_patch", {"input": text}
+    # Codex offers the tool only to models that it knows, but takes this from any.
+    yield "exec_command", {"cmd": f"apply_patch <<'END_OF_PATCH'\n{text}END_OF_PATCH"}
 
 
 def _search(pattern: str) -> Iterator[Candidate]:

@@ -1,13 +1,13 @@
 """Start Opencode, and fetch a conversation from its database."""
 
 import json
-import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from recorder.agents.agent import Invocation, Launch
 from recorder.agents.attachments import attached_files
-from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, script_name, under_home, user_folder
+from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, script_name
 from recorder.agents.package import Package
 from recorder.agents.settings import first_setting, parse_settings, read_settings, setting, write_json
 from recorder.model.errors import RecorderError
@@ -24,6 +24,7 @@ class Opencode(BuiltinCli):
     name = log_format = "opencode"
     package = Package("npm", "opencode-ai", "1.19.5", "opencode", finishing_script="postinstall.mjs")
     example_model = "anthropic/claude-sonnet-4-6"
+    needs_provider = True
     housekeeping = (
         "/.opencode/.gitignore",
         "/.opencode/node_modules/",
@@ -31,13 +32,15 @@ class Opencode(BuiltinCli):
         "/.opencode/bun.lock",
     )
 
-    def __init__(self) -> None:
-        self.config = user_folder("XDG_CONFIG_HOME", ".config") / "opencode"
-        data = under_home(".local/share/opencode", user_folder("XDG_DATA_HOME", ".local/share") / "opencode")
-        self.history = [f"{folder}/{name}" for folder in data for name in ("storage", "snapshot", "tool-output", "log")]
-        self.history_files = [f"{folder}/opencode*.db*" for folder in data]
-        self.history_files.append(".local/state/opencode/prompt-history.jsonl")
-        self.logins = [f"{folder}/{name}" for folder in data for name in ("auth.json", "mcp-auth.json")]
+    def __init__(self, variant_env: Mapping[str, str]) -> None:
+        super().__init__(variant_env)
+        self.config = self.user_folder("XDG_CONFIG_HOME", ".config").path / "opencode"
+        self.state = self.user_folder("XDG_STATE_HOME", ".local/state")
+        data = self.user_folder("XDG_DATA_HOME", ".local/share")
+        self.history = data.under_home("opencode/storage", "opencode/snapshot", "opencode/tool-output", "opencode/log")
+        self.history_files = data.under_home("opencode/opencode*.db*")
+        self.history_files += self.state.under_home("opencode/prompt-history.jsonl")
+        self.logins = data.under_home("opencode/auth.json", "opencode/mcp-auth.json")
 
     def command(self, launch: Launch) -> Invocation:
         argv = [str(launch.program), "run", "--auto", "--thinking", f"--model={launch.model}"]
@@ -81,11 +84,11 @@ class Opencode(BuiltinCli):
         return {"opencode.json": json.dumps(conversation_rows(_database(launch), session_id)).encode()}
 
     def settings_files(self) -> list[Path]:
-        named = [Path(path)] if (path := os.environ.get("OPENCODE_CONFIG")) else []
+        named = [Path(path)] if (path := self.variable("OPENCODE_CONFIG")) else []
         return [*named, *(self.config / name for name in (*_CONFIG_NAMES, "config.json"))]
 
     def user_settings(self) -> list[dict[str, Any]]:
-        return [*filter(None, [_inline_settings()]), *super().user_settings()]
+        return [*filter(None, [self._inline_settings()]), *super().user_settings()]
 
     def instruction_files(self) -> list[Path]:
         folders = (kind + ending for kind in ("agent", "skill", "plugin", "tool") for ending in ("", "s"))
@@ -95,19 +98,20 @@ class Opencode(BuiltinCli):
     def configured_model(self, workspace: Path | None) -> str | None:
         folders = [workspace / ".opencode", workspace] if workspace else []
         files = [*(folder / name for folder in folders for name in _CONFIG_NAMES), *self.settings_files()]
-        return setting(_inline_settings(), "model") or first_setting(files, "model") or _last_picked_model()
-
-    def resolve_model(self, model: str | None, workspace: Path | None) -> str:
-        chosen = super().resolve_model(model, workspace)
-        if "/" not in chosen:
-            raise RecorderError(
-                f"Opencode needs the provider of the model '{chosen}', as in {self.example_model}. "
-                "List them with: opencode models"
-            )
-        return chosen
+        return setting(self._inline_settings(), "model") or first_setting(files, "model") or self._last_picked_model()
 
     def own_credentials(self, model: str | None) -> set[str]:
         return super().own_credentials(model) | {"OPENCODE_AUTH_CONTENT", "OPENCODE_CONFIG_CONTENT"}
+
+    def _inline_settings(self) -> dict[str, Any]:
+        return parse_settings(self.variable("OPENCODE_CONFIG_CONTENT"), ".json", "OPENCODE_CONFIG_CONTENT")
+
+    def _last_picked_model(self) -> str | None:
+        """What the user last chose in Opencode's own interface."""
+        match read_settings(self.state.path / "opencode" / "model.json").get("recent"):
+            case [{"providerID": provider, "modelID": model}, *_]:
+                return f"{provider}/{model}"
+        return None
 
 
 def _database(launch: Launch) -> Path:
@@ -116,16 +120,3 @@ def _database(launch: Launch) -> Path:
 
 def _session_id(launch: Launch) -> str | None:
     return next((str(row["id"]) for row in main_sessions(_database(launch))), None)
-
-
-def _inline_settings() -> dict[str, Any]:
-    return parse_settings(os.environ.get("OPENCODE_CONFIG_CONTENT", ""), ".json", "OPENCODE_CONFIG_CONTENT")
-
-
-def _last_picked_model() -> str | None:
-    """What the user last chose in Opencode's own interface."""
-    state = read_settings(user_folder("XDG_STATE_HOME", ".local/state") / "opencode" / "model.json")
-    match state.get("recent"):
-        case [{"providerID": provider, "modelID": model}, *_]:
-            return f"{provider}/{model}"
-    return None

@@ -1,0 +1,71 @@
+"""Start Cline, and fetch its session files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from recorder.agents.agent import Invocation, Launch
+from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, read_files
+from recorder.agents.package import Package
+from recorder.agents.settings import read_settings, setting, write_json
+from recorder.model.transcript import NativeLog
+
+_COMPATIBLE = "openai-compatible"
+_PROVIDERS = "data/settings/providers.json"
+
+
+class Cline(BuiltinCli):
+    name = log_format = "cline"
+    package = Package("npm", "cline", "3.0.76", "cline")
+    example_model = "anthropic/claude-sonnet-4-6"
+    needs_provider = True
+    follow_ups = False
+
+    def __init__(self, variant_env: Mapping[str, str]) -> None:
+        super().__init__(variant_env)
+        self.folder = self.user_folder("CLINE_DIR", ".cline")
+        self.history = self.folder.under_home("data/sessions", "data/tasks", "data/db", "data/teams", "data/logs")
+        self.history_files = self.folder.under_home("data/state/taskHistory.json")
+        self.logins = self.folder.under_home(_PROVIDERS)
+
+    def command(self, launch: Launch) -> Invocation:
+        self.folder.require_writable(launch)
+        provider, model = (_COMPATIBLE, launch.model) if launch.scripted else (launch.model or "").split("/", 1)
+        # In its default mode, a run goes on until the model calls a tool that ends it; in this one an answer does.
+        argv = [str(launch.program), "--act", "--auto-approve=true", f"--provider={provider}", f"--model={model}"]
+        env = {
+            "CLINE_NO_AUTO_UPDATE": "1",
+            "CLINE_SESSION_BACKEND_MODE": "local",  # or the work may go to a daemon outside the sandbox
+            "CLINE_SESSION_DATA_DIR": str(launch.state / "sessions"),
+            "CLINE_DB_DATA_DIR": str(launch.state / "db"),
+        }
+        return Invocation([*argv, *launch.args], env, launch.prompt.encode())
+
+    def use_scripted(self, launch: Launch, url: str) -> dict[str, str]:
+        settings = {"provider": _COMPATIBLE, "apiKey": DUMMY_KEY, "model": launch.model, "baseUrl": f"{url}/v1"}
+        entry = {"settings": settings, "updatedAt": "2025-01-01T00:00:00.000Z", "tokenSource": "manual"}
+        folder = launch.home / self.folder.default
+        write_json(folder / _PROVIDERS, {"version": 1, "providers": {_COMPATIBLE: entry}})
+        return {"CLINE_DIR": str(folder), "CLINE_TELEMETRY_DISABLED": "1"}
+
+    def read_log(self, launch: Launch) -> NativeLog:
+        return read_files(sorted((launch.state / "sessions").glob("*/*.json")))
+
+    def settings_files(self) -> list[Path]:
+        names = ("global-settings.json", "cline_mcp_settings.json")
+        return [self.folder.path / _PROVIDERS, *(self.folder.path / "data" / "settings" / name for name in names)]
+
+    def instruction_files(self) -> list[Path]:
+        own = (self.folder.path / name for name in ("rules", "skills", "agents", "hooks"))
+        return [*own, Path.home() / "Documents/Cline/Rules"]
+
+    def configured_model(self, workspace: Path | None) -> str | None:
+        saved = read_settings(self.folder.path / _PROVIDERS)
+        provider = setting(saved, "lastUsedProvider") or ""
+        model = setting(saved, "providers", provider, "settings", "model")
+        return model and f"{provider}/{model}"
+
+    def own_credentials(self, model: str | None) -> set[str]:
+        return super().own_credentials(model) | {"CLINE_API_KEY"}
+
+    def limitations(self) -> list[str]:
+        return ["Cline cannot continue a conversation, so it takes no follow-up prompts and no corrections."]

@@ -1,0 +1,63 @@
+"""Start Gemini CLI, and fetch a conversation's session files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from recorder.agents.agent import Invocation, Launch
+from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, changed_since_start, read_files
+from recorder.agents.package import Package
+from recorder.agents.settings import first_setting, write_json
+from recorder.model.transcript import NativeLog
+
+_SCRIPTED_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "telemetry": {"enabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False, "maxAttempts": 1},
+}
+
+
+class GeminiCli(BuiltinCli):
+    name = log_format = "gemini"
+    package = Package("npm", "@google/gemini-cli", "0.72.0", "gemini")
+    example_model = "gemini-2.5-pro"
+    raw_terminal = True
+
+    def __init__(self, variant_env: Mapping[str, str]) -> None:
+        super().__init__(variant_env)
+        self.home = self.user_folder("GEMINI_CLI_HOME", ".")
+        self.history = self.home.under_home(".gemini/tmp", ".gemini/history")
+        self.logins = self.home.under_home(".gemini/oauth_creds.json", ".gemini/mcp-oauth-tokens.json")
+
+    def command(self, launch: Launch) -> Invocation:
+        self.home.require_writable(launch)
+        conversation = f"--{'session-id' if launch.turn == 1 else 'resume'}={launch.conversation}"
+        argv = [str(launch.program), "--approval-mode=yolo", "--skip-trust", f"--model={launch.model}", conversation]
+        return Invocation([*argv, *launch.args], stdin=launch.prompt.encode())
+
+    def use_scripted(self, launch: Launch, url: str) -> dict[str, str]:
+        write_json(launch.home / ".gemini" / "settings.json", _SCRIPTED_SETTINGS)
+        return {
+            "GEMINI_CLI_HOME": str(launch.home),
+            "GOOGLE_GEMINI_BASE_URL": url,
+            "GEMINI_API_KEY": DUMMY_KEY,
+            "GEMINI_CLI_NO_RELAUNCH": "true",  # it would start itself again with a larger heap
+        }
+
+    def read_log(self, launch: Launch) -> NativeLog:
+        projects = self.home.history(launch, ".gemini/tmp")
+        main = changed_since_start(launch, projects.glob(f"*/chats/session-*-{launch.conversation[:8]}.json*"))
+        return read_files([*main, *sorted(projects.glob(f"*/chats/{launch.conversation}/*.json*"))])
+
+    def settings_files(self) -> list[Path]:
+        return [self.home.path / ".gemini" / "settings.json"]
+
+    def instruction_files(self) -> list[Path]:
+        return [self.home.path / ".gemini" / name for name in ("GEMINI.md", "agents", "policies", "skills")]
+
+    def configured_model(self, workspace: Path | None) -> str | None:
+        project = [workspace / ".gemini" / "settings.json"] if workspace else []
+        return self.variable("GEMINI_MODEL") or first_setting([*project, *self.settings_files()], "model", "name")
+
+    def own_credentials(self, model: str | None) -> set[str]:
+        return {"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"}

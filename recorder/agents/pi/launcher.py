@@ -1,0 +1,62 @@
+"""Start pi, with its session file in the session's own folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from recorder.agents.agent import Invocation, Launch
+from recorder.agents.attachments import attached_files
+from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, read_files, script_name
+from recorder.agents.package import Package
+from recorder.agents.settings import first_setting, write_json
+from recorder.model.script import SCRIPTED_PRICE
+from recorder.model.transcript import NativeLog
+
+_PRICE_KEYS = {"input": "input", "output": "output", "cacheRead": "cache_read", "cacheWrite": "cache_write"}
+
+
+class Pi(BuiltinCli):
+    name = log_format = "pi"
+    package = Package("npm", "@mariozechner/pi-coding-agent", "0.73.1", "pi")
+    example_model = "anthropic/claude-sonnet-4-6"
+    raw_terminal = True
+
+    def __init__(self, variant_env: Mapping[str, str]) -> None:
+        super().__init__(variant_env)
+        self.folder = self.user_folder("PI_CODING_AGENT_DIR", ".pi/agent")
+        self.history = self.folder.under_home("sessions")
+        self.logins = self.folder.under_home("auth.json")
+
+    def command(self, launch: Launch) -> Invocation:
+        self.folder.require_writable(launch)
+        files = [f"@{launch.cwd / name}" for name in attached_files(launch.prompt, launch.workspace)]
+        argv = [str(launch.program), "--model", launch.model or "", "--session", str(_session_file(launch))]
+        argv += [*launch.args, *files, "--print"]
+        return Invocation(argv, {"PI_SKIP_VERSION_CHECK": "1"}, launch.prompt.encode())
+
+    def use_scripted(self, launch: Launch, url: str) -> dict[str, str]:
+        cost = {key: SCRIPTED_PRICE[kind] for key, kind in _PRICE_KEYS.items()}
+        model = {"id": script_name(launch), "contextWindow": 1_000_000, "cost": cost}
+        provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": DUMMY_KEY, "models": [model]}
+        folder = launch.home / self.folder.default
+        write_json(folder / "models.json", {"providers": {SCRIPTED_PROVIDER: provider}})
+        write_json(folder / "settings.json", {"retry": {"enabled": False}})
+        return {"PI_CODING_AGENT_DIR": str(folder), "PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+    def read_log(self, launch: Launch) -> NativeLog:
+        return read_files([_session_file(launch)])
+
+    def settings_files(self) -> list[Path]:
+        return [self.folder.path / "settings.json", self.folder.path / "models.json"]
+
+    def instruction_files(self) -> list[Path]:
+        names = ("AGENTS.md", "SYSTEM.md", "APPEND_SYSTEM.md", "extensions", "skills")
+        return [self.folder.path / name for name in names]
+
+    def configured_model(self, workspace: Path | None) -> str | None:
+        files = [*([workspace / ".pi" / "settings.json"] if workspace else []), self.settings_files()[0]]
+        provider, model = first_setting(files, "defaultProvider"), first_setting(files, "defaultModel")
+        return f"{provider}/{model}" if provider and model else model
+
+
+def _session_file(launch: Launch) -> Path:
+    return launch.state / "session.jsonl"
