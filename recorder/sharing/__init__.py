@@ -1,0 +1,1 @@
+"""What leaves the store, and what comes back: redaction, bundles, asciicast and ATIF."""

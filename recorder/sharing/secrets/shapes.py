@@ -1,0 +1,84 @@
+"""Keys and tokens that can be told by their own look."""
+
+import re
+from collections.abc import Iterator
+from string import ascii_letters, digits
+
+from recorder.sharing.secrets.secret import Secret
+
+# In these, @ stands for a letter or a digit and # for a hexadecimal digit.
+_SHAPES = {
+    "Anthropic key": r"sk-ant-[\w-]{16,}",
+    "OpenRouter key": r"sk-or-[\w-]{20,}",
+    "OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{20,}",
+    "API key": r"sk-[\w-]{20,}|sk_@{32,}|gsk_@{40,}|xai-@{40,}|pplx-@{40,}|r8_@{30,}|csk-@{40,}|nvapi-[\w-]{40,}"
+    r"|fw_@{24,}|tvly-[\w-]{24,}|tgp_v1_[\w-]{30,}|lsv2_\w{32,}|pcsk_\w{40,}|ABSK@{40,}|fc-#{32}|key-#{32}",
+    "Hugging Face token": r"hf_@{30,}|api_org_@{30,}",
+    "GitHub token": r"gh[pousr]_@{20,}|github_pat_\w{22,}",
+    "GitLab token": r"gl(?:pat|ptt|rt|dt|ft|cbt|oas|soat|imt|agent|ffct)-[\w-]{20,}(?:\.\w{2}\.\w{9})?|GR1348941[\w-]{20,}",
+    "AWS key": r"A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16}",
+    "Google key": r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}",
+    "Slack token": r"xox[a-z](?:\.xox[a-z])?-[\w-]{15,}|xapp-\d-[\w-]{15,}",
+    "Stripe key": r"sk_(?:live|test|prod)_@{16,}|rk_(?:live|test|prod)_@{16,}|whsec_@{24,}",
+    "registry token": r"npm_@{36,}|pypi-Ag[\w-]{40,}|rubygems_#{48}|dckr_[po]at_[\w-]{24,}|oy2[a-z0-9]{43}|AKCp@{60,}"
+    r"|cmVmd@{59}|CLOJARS_@{60}",
+    "JSON web token": r"eyJ[\w-]{10,}\.ey[\w-]{10,}\.[\w-]{10,}",
+    "age key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
+    "service token": r"SG\.[\w-]{20,}\.[\w-]{30,}|SK#{32}|do[opr]_v1_#{64}|shp(?:at|ca|pa|ss)_#{32}|dapi#{32}"
+    r"|hv[sb]\.[\w-]{24,}|lin_api_@{40}|ntn_@{40,}|secret_@{43}|sbp_#{40}|sb_secret_[\w-]{24,}|sntry[su]_\w{40,}"
+    r"|ATATT3[\w-]{40,}|PMAK-[\w-]{50,}|pul-#{40}|dp\.(?:pt|st|sa|ct)\.[\w.-]{40,}|glsa_\w{32,}|glc_@{32,}|NRAK-@{27}"
+    r"|sq0(?:atp|csp)-[\w-]{22,}|pscale_(?:tkn|pw|oauth)_[\w.-]{32,}|tskey-[\w-]{24,}|figd_[\w-]{40,}|xkeysib-[\w-]{64,}"
+    r"|nfp_@{36,}|fo1_[\w-]{43}|ops_eyJ@{40,}|HRKU-[\w-]{36,}|atlasv1\.[\w-]{60,}|pat@{14}\.#{64}|#{32}-us\d\d?",
+}
+_KINDS = list(_SHAPES)
+_SHAPE = re.compile(
+    "|".join(f"({shape})" for shape in _SHAPES.values()).replace("@", r"[^\W_]").replace("#", "[0-9a-f]").encode()
+)
+_SHORTEST = 20
+_LONGEST = 4096
+_IN_TOKEN = bytes(ord("a") if chr(byte) in ascii_letters + digits + "_.-\n" else ord(" ") for byte in range(256))
+_LONG_RUN = re.compile(b"a" * _SHORTEST + b"+")
+_PART = re.compile(rb"\A(?:2[02]|3[AD])|[^\n._-]+|[._-]")  # the first is what remains of a URL's %20 or %3D
+_WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|\d{1,4}+(?![A-Za-z])|[._-]|[a-z](?![^._-]))+")
+_PLACEHOLDER = re.compile(rb"(?i)x{8}|example|your[_-]|placeholder|redacted")
+
+
+def is_wordy(value: bytes) -> bool:
+    """Made of words and small numbers, as names in code are and random strings hardly ever."""
+    if not _WORDS.fullmatch(value):
+        return False
+    words = re.findall(rb"[A-Z]?[a-z]+|[A-Z]+", value)
+    return not words or (max(map(len, words)) < 18 and (len(words) < 4 or sum(map(len, words)) >= 3.5 * len(words)))
+
+
+def shaped_secrets(text: bytes) -> Iterator[Secret]:
+    """Only the long runs of token characters are looked at. A run goes on over the end of a line, as a wrap would."""
+    text = b"\n".join(map(bytes.strip, text.split(b"\n")))
+    for run in {text[found.start() : found.end()] for found in _LONG_RUN.finditer(text.translate(_IN_TOKEN))}:
+        yield from _in_run(run)
+
+
+def _in_run(run: bytes) -> Iterator[Secret]:
+    glued = run.replace(b"\n", b"")
+    start = 0
+    for part in _PART.finditer(run):
+        if len(glued) - start < _SHORTEST:
+            return
+        if found := _SHAPE.match(glued, start, start + _LONGEST):
+            value = _without_following_lines(found[0], run[part.start() : part.start() + 2 * _LONGEST])
+            if not (_PLACEHOLDER.search(value) or is_wordy(value[3:].lstrip(b"_-"))):
+                yield Secret(_KINDS[(found.lastindex or 1) - 1], value)
+        start += len(part[0])
+
+
+def _without_following_lines(value: bytes, wrapped: bytes) -> bytes:
+    """A key that ends a line is glued to the first word of the next, which is no part of it."""
+    end = 0
+    for line in wrapped.split():
+        end += len(line)
+        rest = value[end:]
+        if rest and _SHAPE.fullmatch(value, 0, end) and (_SHAPE.match(rest) or (len(rest) > 1 and is_wordy(rest))):
+            return value[:end]
+        if not rest:
+            break
+    return value

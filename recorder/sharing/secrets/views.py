@@ -1,0 +1,66 @@
+"""Readings of the same bytes in which a value that was coloured, wrapped, escaped or streamed is whole again."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import compress, count
+
+_BORDER = rb"\xe2(?:\x94[\x82\x83]|\x95\x91|\x96\x8c)"  # the upright lines of a box
+_SEQUENCE = rb"\[[0-?]{0,60}[ -/]?[@-~]|[()][0AB]|[78=>]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
+_SPELT_ESCAPE = rb"(?:u001[bB]|x1[bB]|033|e)\[[0-?]{0,60}[@-~]"  # as JSON and source code write it
+_UNSEEN = re.compile(rb"\x1b(?:%s)|\\(?:%s|[nrt])|%s" % (_SEQUENCE, _SPELT_ESCAPE, _BORDER))
+_GAPS = b" \t\r\n\0\x08\\"
+_IS_SEEN = bytes(byte not in _GAPS for byte in range(256))
+
+_COLOUR = re.compile(rb"\x1b(?:\[[0-9;:]{0,60}[mK]|\(B|\[\?\d+[hl])")
+_SPELT_COLOUR = re.compile(rb"\\\\{0,7}(?:u001[bB]|x1[bB]|033|e)\[[0-9;:]{0,60}[mK]")
+_STRING = re.compile(rb"\x1b\]([^\x07\x1b\n]{0,2000})(?:\x07|\x1b\\)")
+_MOVE = re.compile(rb"\x1b(?:%s)" % _SEQUENCE)
+_SPELT_BREAK = re.compile(rb"\\\\{0,7}(?:[nrt]|%s)" % _SPELT_ESCAPE)
+_SPELT_MARK = re.compile(rb"""\\\\{0,7}(?=["'/])""")
+_BORDERS = re.compile(_BORDER)
+_BREAKS = bytes.maketrans(b"\r\0", b"\n\n")
+
+_DELTA = re.compile(
+    rb'"(content|text|delta|partial_json|arguments|thinking|reasoning|reasoning_content)": ?"((?:[^"\\\n]++|\\.)*+)"'
+)
+
+
+def readable(data: bytes) -> bytes:
+    """Without colours and JSON's escapes, and with a new line wherever the cursor moved. For telling what is secret."""
+    if b"\x1b" in data:
+        titles_and_links = _STRING.findall(data)
+        data = b"\n;".join([_MOVE.sub(b"\n", _COLOUR.sub(b"", _STRING.sub(b"", data))), *titles_and_links])
+    if b"\\" in data:
+        data = _SPELT_MARK.sub(b"", _SPELT_BREAK.sub(b"\n", _SPELT_COLOUR.sub(b"", data)))
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16
+        data = data.replace(b"\0", b"")
+    return _BORDERS.sub(b" ", data).translate(_BREAKS)
+
+
+def squeezed(data: bytes) -> tuple[bytes, bool]:
+    """Without escape codes, borders, backslashes and white space; and whether more than single bytes were dropped."""
+    dropped = 0
+    if b"\x1b" in data or b"\\" in data or b"\xe2" in data:
+        data, dropped = _UNSEEN.subn(b"", data)
+    return data.translate(None, _GAPS), dropped > 0
+
+
+def squeezed_offsets(data: bytes) -> list[int]:
+    """Where each byte of `squeezed(data)` lies in `data`."""
+    blanked = _UNSEEN.sub(lambda found: bytes(len(found[0])), data)
+    return list(compress(count(), blanked.translate(_IS_SEEN)))
+
+
+def strands(data: bytes) -> list[list[tuple[int, int]]]:
+    """In a model's streamed answer, the spans that join up to each of its texts."""
+    if not (b'delta"' in data or b'"candidates"' in data):
+        return []
+    by_field = defaultdict(list)
+    for found in _DELTA.finditer(data):
+        by_field[found[1]].append(found.span(2))
+    return [spans for spans in by_field.values() if len(spans) > 1]
+
+
+def joined(data: bytes, strand: Iterable[tuple[int, int]]) -> bytes:
+    return b"".join(data[start:end] for start, end in strand)
