@@ -37,18 +37,19 @@ class Bubblewrap(LocalSandbox):
     name = "bubblewrap"
 
     def cwd(self, place: LocalPlace) -> Path:
-        # A session from the host had a scratch folder, which means nothing any more.
-        return Path(
-            WORKDIR
-            if place.setting.sandbox == "host" and not place.setting.source
-            else place.setting.source or place.setting.workdir or WORKDIR
-        )
+        setting = place.setting  # a session on the host had a scratch folder, whose path means nothing any more
+        return Path(setting.source or (setting.sandbox != "host" and setting.workdir) or WORKDIR)
 
     def command(self, place: LocalPlace, argv: Sequence[str], env: Mapping[str, str], access: Access) -> Command:
         cwd = str(place.cwd)
         mounts = [*_machine(), *_home(access.home)]
-        mounts += _hiding([*always_hidden(self.store), *access.hidden], mounts, cwd)
-        mounts += _exposing(_tool_folders(env.get("PATH", "")), mounts, cwd)
+        secrets = [path for path in always_hidden(self.store) if path not in access.revealed]
+        covers = _covers([*secrets, *access.hidden], cwd)
+        tools = [*_tool_folders(env.get("PATH", "")), *map(os.path.realpath, access.tools)]
+        mounts += _exposing(tools, [*mounts, *covers], cwd)
+        for cover in covers:  # each mount costs time, so none is made for what is out of sight already
+            if (holder := _holder(cover.target, mounts)) and not holder.is_empty:
+                mounts.append(cover)
         mounts += [_Mount(str(path), ("--ro-bind", str(path))) for path in access.readable]
         mounts += [_Mount(str(path), ("--bind", str(path))) for path in access.writable]
         mounts += [_Mount(os.path.realpath(path), ("--bind", str(real))) for path, real in access.backed_by.items()]
@@ -169,21 +170,14 @@ def _holder(path: str, mounts: Sequence[_Mount]) -> _Mount | None:
     return max(reversed(around), key=lambda mount: len(mount.target), default=None)
 
 
-def _hiding(paths: Iterable[Path], mounts: Sequence[_Mount], cwd: str) -> list[_Mount]:
-    """Covers for the paths. Those within the workspace's own path are gone already."""
+def _covers(paths: Iterable[Path], cwd: str) -> list[_Mount]:
+    """Outer folders first. What lies within the workspace's own path is gone already."""
     real = sorted({os.path.realpath(path) for path in paths if os.path.exists(path)})
     return [
         _Mount(path, ("--tmpfs",) if os.path.isdir(path) else ("--ro-bind", "/dev/null"))
         for path in real
-        if not f"{path}/".startswith(f"{cwd}/") and not (path.startswith("/tmp/") and _needs_no_cover(path, mounts))
+        if not f"{path}/".startswith(f"{cwd}/")
     ]
-
-
-def _needs_no_cover(path: str, mounts: Sequence[_Mount]) -> bool:
-    holder = _holder(path, mounts)
-    return bool(holder and holder.is_empty) and not any(
-        path.startswith(f"{tool}/") for tool in _tool_folders(os.environ.get("PATH", ""))
-    )
 
 
 @cache

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
+from recorder.agents.registry import CLIS, find_agent
 from recorder.model.folders import builtin_tasks_folder
 from recorder.model.scratch import scratch_root
 from recorder.model.task import Task
@@ -27,15 +28,18 @@ def always_hidden(store: Store) -> list[Path]:
         platformdirs.user_data_path("recorder"),
         scratch_root(),
         builtin_tasks_folder(),
-        *(home / path for path in (*CREDENTIALS, *_agents_private_paths())),
+        *(home / path for path in CREDENTIALS),
+        *_agents_private_paths(home),
     ]
 
 
 @cache
-def _agents_private_paths() -> list[str]:
-    from recorder.agents.registry import all_agents
-
-    return [path for agent in all_agents() for path in (*agent.history, *agent.logins)]
+def _agents_private_paths(home: Path) -> list[Path]:
+    agents = [find_agent(name) for name in CLIS]
+    return [
+        *(home / path for agent in agents for path in (*agent.history, *agent.logins)),
+        *(file for agent in agents for pattern in agent.history_files for file in home.glob(pattern)),
+    ]
 
 
 def answers_to(task: Task) -> list[Path]:

@@ -29,6 +29,8 @@ class Access:
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
+    revealed: Sequence[Path] = ()  # of what is always hidden: the agent's own login
+    tools: Sequence[Path] = ()  # readable even if they lie in a hidden folder, though what is hidden in them stays so
     backed_by: Mapping[Path, Path] = field(default_factory=dict)  # a path inside -> the writable folder behind it
     borrowed: Mapping[str, Path] = field(default_factory=dict)  # a path in the workspace -> what to show there
     home: AgentHome | None = None  # without one, writes to HOME are dropped or refused

@@ -36,15 +36,7 @@ class Store:
         if not self.path.exists():
             self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
             self.path.touch(mode=0o600)
-        # SQLite cannot read a WAL file in a folder where it cannot write, unless told that nothing will change.
-        frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
-        db = sqlite3.connect(
-            self.path.as_uri() + ("?immutable=1" if frozen else ""),
-            uri=True,
-            timeout=BUSY_TIMEOUT_S,
-            isolation_level=None,
-            check_same_thread=False,
-        )
+        db = self._connect("rw")
         try:
             if self._version(db) < FORMAT_VERSION:
                 self._migrate(db)
@@ -53,6 +45,15 @@ class Store:
             db.close()
             raise
         return db
+
+    def read_only_connection(self) -> sqlite3.Connection:
+        return self._connect("ro")
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        # SQLite cannot read a WAL file in a folder where it cannot write, unless told that nothing will change.
+        frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
+        uri = f"{self.path.as_uri()}?{'immutable=1' if frozen else f'mode={mode}'}"
+        return sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
 
     def _version(self, db: sqlite3.Connection) -> int:
         application, version, tables = db.execute(
@@ -130,6 +131,14 @@ class Store:
             yield
         finally:
             os.close(lock)
+
+    @contextmanager
+    def closed(self) -> Iterator[None]:
+        self.db.close()
+        try:
+            yield
+        finally:
+            self.db = self._open()
 
     def close(self) -> None:
         self.db.close()

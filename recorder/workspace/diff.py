@@ -110,6 +110,11 @@ class FileDiff:
         hunk.lines.extend(Line(" ", n + 1, n + 1 + group[-1].new_end - at, old[n]) for n in trail)
         return hunk
 
+    def unified(self) -> str:
+        return "".join(
+            f"{hunk.header}\n" + "".join(f"{line.sign}{line.text}\n" for line in hunk.lines) for hunk in self.hunks
+        )
+
     @property
     def summary(self) -> FileSummary:
         added = sum(change.new_end - change.new_start for change in self.replacements)

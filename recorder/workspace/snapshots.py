@@ -63,13 +63,17 @@ class Snapshots:
         self.store, self.root = store, root
         self.tree: Tree = tree or {}
         self.signatures = signatures or {"": UNSURE}
-        self.omitted: dict[str, str] = {}  # path -> why
+        self._omitted: dict[str, str] = {}  # path -> why
         self.leave_out: Callable[[str, bool], bool] = lambda path, is_directory: False
         self.before_listing: Callable[[str], None] = lambda folder: None
         self._prefix = f"{root}/"
         self._secrets = secrets
         self._blobs: dict[str, PackedBlob] = {}
         self._blob_bytes = 0
+
+    def notes(self) -> list[str]:
+        omitted = [f"{path!r} was not stored: {why}." for path, why in self._omitted.items()]
+        return omitted[:10] + ([f"{len(omitted) - 10:,} more files were not stored."] if len(omitted) > 10 else [])
 
     def scan(self) -> list[Difference]:
         """Look at everything. This is the authority; `look_at` is the quick way."""
@@ -135,16 +139,16 @@ class Snapshots:
             if not stat.S_ISREG(status.st_mode):
                 return None
             if status.st_size > MAX_FILE_BYTES:
-                self.omitted[path] = f"it is larger than {MAX_FILE_BYTES // 10**6} MB"
+                self._omitted[path] = f"it is larger than {MAX_FILE_BYTES // 10**6} MB"
                 return before
             with open(os.open(self._prefix + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as file:
                 content = file.readall()
         except FileNotFoundError:
             return None
         except OSError as error:
-            self.omitted[path] = f"it cannot be read: {error.strerror}"
+            self._omitted[path] = f"it cannot be read: {error.strerror}"
             return before
-        self.omitted.pop(path, None)
+        self._omitted.pop(path, None)
         return Entry(status.st_mode, self._keep(content))
 
     def _new_names(self, folder: str) -> list[str]:

@@ -14,7 +14,6 @@ from recorder.workspace.notifications import Notifications
 from recorder.workspace.snapshots import Difference, Snapshots
 
 SCAN_EVERY_S = 0.02  # without notifications; longer on a tree that takes long to scan
-MAX_NOTED_OMISSIONS = 10
 
 
 class WorkspaceWatcher:
@@ -41,8 +40,7 @@ class WorkspaceWatcher:
                 self.problem = f"The record of file changes ends early. {error}"
 
     def notes(self) -> list[str]:
-        omitted = [f"{path!r} was not stored: {why}." for path, why in self._snapshots.omitted.items()]
-        return omitted[:MAX_NOTED_OMISSIONS] + ([self.problem] if self.problem else [])
+        return self._snapshots.notes() + ([self.problem] if self.problem else [])
 
     def _differences(self, thorough: bool) -> list[Difference]:
         snapshots, touched = self._snapshots, self._notifications.drain()

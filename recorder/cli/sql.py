@@ -1,0 +1,34 @@
+from typing import Annotated, Any
+
+import typer
+
+from recorder.cli.common import AsJson, Db, new_app, open_store, print_json
+from recorder.store.query import query
+
+app = new_app()
+
+
+@app.command()
+def sql(text: Annotated[str, typer.Argument(metavar="QUERY")], as_json: AsJson = False, db: Db = None) -> None:
+    """Query the store, read-only.
+
+    \b
+    recorder sql "select model, avg(cost_usd) from sessions group by model"
+    """
+    with open_store(db) as store:
+        columns, rows = query(store, text)
+        if as_json:
+            print_json([dict(zip(columns, map(_readable, row), strict=True)) for row in rows])
+            return
+        from recorder.cli.style import one_line, table
+
+        print(
+            table(
+                columns, (["" if cell is None else one_line(str(_readable(cell)), 120) for cell in row] for row in rows)
+            )
+        )
+
+
+def _readable(value: Any) -> Any:
+    """Paths are stored as bytes, so that any name fits."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value

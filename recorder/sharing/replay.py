@@ -1,0 +1,51 @@
+"""Play a session on this terminal, through asciinema."""
+
+import subprocess
+import sys
+from contextlib import suppress
+
+from recorder.model.errors import RecorderError
+from recorder.model.session import Session
+from recorder.sharing.cast import cast_lines, playback_events
+from recorder.store import Store
+from recorder.workspace.history import require_step
+
+_RESET = "\x1b[?1047l\x1b[?25h\x1b[0m"  # a recording may end, or be stopped, on the alternate screen
+
+
+def replay(
+    store: Store,
+    session: Session,
+    *,
+    speed: float = 1,
+    step: int | None = None,
+    raw: bool = False,
+    idle_limit_s: float | None = None,
+) -> None:
+    """From `step` on, if given: all before it is drawn at once, so that the screen is right."""
+    events = playback_events(store, session, raw=raw)
+    if step is not None:
+        require_step(store, session, step)
+    if step:
+        offset = session.steps[step - 1].started_s or 0
+        events = (event._replace(at_s=max(event.at_s - offset, 0)) for event in events)
+        later = [
+            each.model_copy(update={"started_s": (each.started_s or 0) - offset}) for each in session.steps[step - 1 :]
+        ]
+        session = session.model_copy(update={"steps": later})
+    # asciinema is under the GPL, so it is run as a program and never imported.
+    argv = [sys.executable, "-X", "utf8", "-P", "-m", "asciinema", "play", "--speed", str(speed)]
+    argv += ["--idle-time-limit", str(idle_limit_s)] if idle_limit_s else []
+    player = subprocess.Popen([*argv, "-"], stdin=subprocess.PIPE, encoding="utf-8")
+    assert player.stdin is not None
+    try:
+        with suppress(BrokenPipeError), player.stdin:  # the person may quit before the end
+            player.stdin.writelines(cast_lines(session, events, drawing_only=True))
+    finally:
+        status = player.wait()
+        if sys.stdout.isatty():
+            print(_RESET, flush=True)
+    if status > 0:
+        raise RecorderError(
+            f"asciinema could not play it. Try: recorder export {session.short_id} --format cast -o FILE"
+        )
