@@ -81,6 +81,10 @@ class Agent(ABC):
         """Environment variables that the agent or the user's config for it names; other secrets are withheld."""
         return set()
 
+    def login_to_keep(self, before: bytes, after: bytes) -> bytes:
+        """What to copy back of one of the `logins` that a run has changed."""
+        return after
+
     def fingerprint(self, scripted: bool) -> str | None:
         """A short hash of the configuration that shapes a run, logins left out."""
         return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from recorder.agents.agent import Agent, Invocation, Launch
-from recorder.agents.package import Package, folders_to_run
+from recorder.agents.package import Package, folders_to_run, needs_node
 from recorder.agents.providers import provider_credentials
 from recorder.agents.settings import file_hashes, read_settings, short_hash, variables_named, without_logins
 from recorder.model.errors import RecorderError
@@ -103,9 +103,11 @@ class BuiltinCli(Agent):
         return Invocation(command.argv, command.env | use(launch, launch.endpoint.url), command.stdin)
 
     def program(self) -> Path:
-        if program := self.package.find_program():
-            return program
-        raise RecorderError(f"{self.name} is not on PATH. Install it with: recorder agents install {self.name}")
+        if not (program := self.package.find_program()):
+            raise RecorderError(f"{self.name} is not installed. Get it with: recorder agents install {self.name}")
+        if needs_node(program) and not shutil.which("node"):
+            raise RecorderError(f"{self.name} needs Node.js, which is not on PATH. Install it.")
+        return program
 
     def version(self) -> str | None:
         program = self.package.find_program()
@@ -128,6 +130,12 @@ class BuiltinCli(Agent):
         if model and model.startswith(SCRIPTED):
             return set()
         return self.own_credentials(model) | variables_named(self.user_settings())
+
+    def has_login(self, model: str | None) -> bool:
+        """A guess: a key may also be in a keychain, or not be needed."""
+        saved = any((Path.home() / login).is_file() for login in self.logins)
+        inline = any(settings != without_logins(settings) for settings in self.user_settings())
+        return saved or inline or any(map(self.variable, self.credentials(model)))
 
     def fingerprint(self, scripted: bool) -> str:
         if scripted:  # it gets an empty HOME

@@ -117,6 +117,9 @@ class Variant(Agent):
     def fingerprint(self, scripted: bool) -> str:
         return short_hash([self.base.fingerprint(scripted), without_logins(self.definition.model_dump())])
 
+    def login_to_keep(self, before: bytes, after: bytes) -> bytes:
+        return self.base.login_to_keep(before, after)
+
     def program(self) -> Path:
         return self.base.program()
 

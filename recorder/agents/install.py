@@ -15,10 +15,14 @@ from recorder.model.errors import RecorderError
 
 def install_agent(name: str) -> Path:
     """The program of the pinned copy, which is downloaded unless it is there already."""
+    return install_package(package_of(name))
+
+
+def package_of(name: str) -> Package:
     agent = find_agent(name)
     if not isinstance(agent, BuiltinCli):
         raise RecorderError(f"The agent '{name}' has no package to install. Name one of: {', '.join(CLIS)}.")
-    return install_package(agent.package)
+    return agent.package
 
 
 def install_package(package: Package) -> Path:

@@ -79,6 +79,11 @@ def _reported_version(program: Path) -> str | None:
     return found[0] if found else None
 
 
+def needs_node(program: Path) -> bool:
+    with program.open("rb") as file:
+        return file.readline(100).rstrip().endswith(b"env node")
+
+
 def folders_to_run(program: Path) -> list[Path]:
     """Where a program lies, where a link to it leads, and the installation around it."""
     real = program.resolve()

@@ -37,6 +37,10 @@ def find_agent(name: str) -> Agent:
     return _find(name, _defined(), ())
 
 
+def agent_names() -> list[str]:
+    return _names(_defined())
+
+
 def all_agents() -> list[Agent]:
     defined = _defined()
     return [_find(name, defined, ()) for name in _names(defined)]

@@ -50,7 +50,7 @@ def _move_with_tools(script: Script, request: ModelRequest, toolbox: Toolbox) ->
         call = toolbox.delegation(subtask_prompt(place)) if action.delegate else toolbox.call_for(action)
         if action.calls_a_tool and not call:
             action = Action(say=f"None of the tools offered can do this: {action.model_dump_json(exclude_unset=True)}")
-    return Move(action, call, _tokens(action, position.replies))
+    return Move(action, call or toolbox.hand_back(action.say or ""), _tokens(action, position.replies))
 
 
 def _actions_at(script: Script, place: tuple[int, ...]) -> list[Action]:

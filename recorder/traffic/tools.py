@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,10 +31,16 @@ class Toolbox:
             ("task", {**task, "subagent_type": "general"}),
             ("Agent", {**task, "subagent_type": "general-purpose", "run_in_background": False}),
             ("Agent", {**task, "subagent_type": "general-purpose"}),
+            ("invoke_agent", {"agent_name": "generalist", "prompt": prompt}),
+            ("spawn_agent", {"systemPrompt": "Follow the script.", "task": prompt}),
         ]
-        return self._first_offered(iter(candidates))
+        return self._first_offered(candidates)
 
-    def _first_offered(self, candidates: Iterator[Candidate]) -> Call | None:
+    def hand_back(self, answer: str) -> Call | None:
+        """For a sub-agent that has to give its answer through a tool."""
+        return self._first_offered([("complete_task", {"result": {"response": answer}})])
+
+    def _first_offered(self, candidates: Iterable[Candidate]) -> Call | None:
         """CLIs share tool names but not arguments, so a candidate must also fit the tool's schema."""
         schemas = {tool.name: tool.schema for tool in self.tools}
         for name, arguments in candidates:

@@ -1,15 +1,19 @@
 """Start Cline, and fetch its session files."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from recorder.agents.agent import Invocation, Launch
 from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, read_files
 from recorder.agents.package import Package
+from recorder.agents.parsing.json_text import json_lines
+from recorder.agents.parsing.values import record, string
 from recorder.agents.settings import read_settings, setting, write_json
 from recorder.model.transcript import NativeLog
 
 _COMPATIBLE = "openai-compatible"
+_DIAGNOSTICS = "cline.log"
 _PROVIDERS = "data/settings/providers.json"
 
 
@@ -37,6 +41,8 @@ class Cline(BuiltinCli):
             "CLINE_SESSION_BACKEND_MODE": "local",  # or the work may go to a daemon outside the sandbox
             "CLINE_SESSION_DATA_DIR": str(launch.state / "sessions"),
             "CLINE_DB_DATA_DIR": str(launch.state / "db"),
+            "CLINE_LOG_ENABLED": "1",
+            "CLINE_LOG_PATH": str(launch.state / _DIAGNOSTICS),
         }
         return Invocation([*argv, *launch.args], env, launch.prompt.encode())
 
@@ -48,7 +54,19 @@ class Cline(BuiltinCli):
         return {"CLINE_DIR": str(folder), "CLINE_TELEMETRY_DISABLED": "1"}
 
     def read_log(self, launch: Launch) -> NativeLog:
-        return read_files(sorted((launch.state / "sessions").glob("*/*.json")))
+        log = read_files(sorted((launch.state / "sessions").glob("*/*.json")))
+        for name, diagnostics in read_files([launch.state / _DIAGNOSTICS]).items():
+            if errors := "".join(_provider_errors(diagnostics)):
+                log[name] = errors.encode()
+        return log
+
+    def login_to_keep(self, before: bytes, after: bytes) -> bytes:
+        """Cline also saves each run's model in this file, as the user's default."""
+        kept, saved = json.loads(before), json.loads(after)
+        for name, provider in kept.get("providers", {}).items():
+            if auth := saved.get("providers", {}).get(name, {}).get("settings", {}).get("auth"):
+                provider["settings"]["auth"] = auth
+        return before if kept == json.loads(before) else json.dumps(kept, indent=2).encode()
 
     def settings_files(self) -> list[Path]:
         names = ("global-settings.json", "cline_mcp_settings.json")
@@ -69,3 +87,12 @@ class Cline(BuiltinCli):
 
     def limitations(self) -> list[str]:
         return ["Cline cannot continue a conversation, so it takes no follow-up prompts and no corrections."]
+
+
+def _provider_errors(diagnostics: bytes) -> Iterator[str]:
+    """The session files do not say why a request failed. These lines do; their copy of the traffic is left out."""
+    for entry in json_lines(diagnostics, []):
+        if string(entry.get("msg")).endswith("provider error"):
+            error = record(entry.get("err"))
+            kept = {key: error.get(key) for key in ("message", "statusCode")}
+            yield json.dumps({"time": entry.get("time"), "msg": entry["msg"], "err": kept}) + "\n"

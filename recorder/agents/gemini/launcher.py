@@ -1,11 +1,14 @@
 """Start Gemini CLI, and fetch a conversation's session files."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from recorder.agents.agent import Invocation, Launch
 from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, changed_since_start, read_files
 from recorder.agents.package import Package
+from recorder.agents.parsing.json_text import json_document
+from recorder.agents.parsing.values import record
 from recorder.agents.settings import first_setting, write_json
 from recorder.model.transcript import NativeLog
 
@@ -33,7 +36,9 @@ class GeminiCli(BuiltinCli):
         self.home.require_writable(launch)
         conversation = f"--{'session-id' if launch.turn == 1 else 'resume'}={launch.conversation}"
         argv = [str(launch.program), "--approval-mode=yolo", "--skip-trust", f"--model={launch.model}", conversation]
-        return Invocation([*argv, *launch.args], stdin=launch.prompt.encode())
+        # The session file does not say why a request failed. A report in TMPDIR does, so that must outlast the sandbox.
+        _reports(launch).mkdir(exist_ok=True)
+        return Invocation(["env", f"TMPDIR={_reports(launch)}", *argv, *launch.args], stdin=launch.prompt.encode())
 
     def use_scripted(self, launch: Launch, url: str) -> dict[str, str]:
         write_json(launch.home / ".gemini" / "settings.json", _SCRIPTED_SETTINGS)
@@ -47,7 +52,12 @@ class GeminiCli(BuiltinCli):
     def read_log(self, launch: Launch) -> NativeLog:
         projects = self.home.history(launch, ".gemini/tmp")
         main = changed_since_start(launch, projects.glob(f"*/chats/session-*-{launch.conversation[:8]}.json*"))
-        return read_files([*main, *sorted(projects.glob(f"*/chats/{launch.conversation}/*.json*"))])
+        log = read_files([*main, *sorted(projects.glob(f"*/chats/{launch.conversation}/*.json*"))])
+        for name, report in read_files(sorted(_reports(launch).glob("gemini-client-error-Turn.*.json"))).items():
+            # The rest of a report is a stack trace and a copy of the conversation.
+            error = record(record(json_document(report, [])).get("error"))
+            log[name] = json.dumps({"error": {"message": error.get("message")}}).encode()
+        return log
 
     def settings_files(self) -> list[Path]:
         return [self.home.path / ".gemini" / "settings.json"]
@@ -61,3 +71,7 @@ class GeminiCli(BuiltinCli):
 
     def own_credentials(self, model: str | None) -> set[str]:
         return {"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"}
+
+
+def _reports(launch: Launch) -> Path:
+    return launch.state / "tmp"

@@ -1,6 +1,7 @@
 """Start Opencode, and fetch a conversation from its database."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -102,6 +103,11 @@ class Opencode(BuiltinCli):
 
     def own_credentials(self, model: str | None) -> set[str]:
         return super().own_credentials(model) | {"OPENCODE_AUTH_CONTENT", "OPENCODE_CONFIG_CONTENT"}
+
+    def limitations(self) -> list[str]:
+        if shutil.which("rg") or (self.user_folder("XDG_CACHE_HOME", ".cache").path / "opencode/bin/rg").exists():
+            return []
+        return ["ripgrep is not on PATH: Opencode downloads it for its first search, and cannot search offline."]
 
     def _inline_settings(self) -> dict[str, Any]:
         return parse_settings(self.variable("OPENCODE_CONFIG_CONTENT"), ".json", "OPENCODE_CONFIG_CONTENT")

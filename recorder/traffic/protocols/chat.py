@@ -63,5 +63,5 @@ def _usage(tokens: Tokens) -> Json:
 
 def error_body(status: int, message: str) -> Json:
     code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(status)
-    kind = "server_error" if status >= 500 else "invalid_request_error"
+    kind = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}.get(status, "api_error")
     return {"error": {"message": message, "type": kind, "code": code}}
