@@ -1,9 +1,12 @@
 """Read conversations from a database of Opencode's. It also holds logins, so only three tables are ever touched."""
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+
+from recorder.model.errors import RecorderError
 
 Rows = list[dict[str, Any]]
 
@@ -14,17 +17,18 @@ with recursive family(id) as (
 """
 
 
-def _connect(path: Path) -> closing[sqlite3.Connection]:
-    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+def _connect(path: Path, options: str = "") -> closing[sqlite3.Connection]:
+    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro{options}", uri=True)
+    connection.text_factory = lambda data: data.decode(errors="replace")
     connection.row_factory = sqlite3.Row
     return closing(connection)
 
 
-def main_sessions(path: Path) -> Rows:
+def main_sessions(path: Path, options: str = "") -> Rows:
     """The rows of the sessions that are no sub-agent's, oldest first. Empty until Opencode has made its tables."""
     if not path.exists():
         return []
-    with _connect(path) as connection:
+    with _connect(path, options) as connection:
         tables = {row["name"] for row in connection.execute("select name from sqlite_master")}
         if not {"session", "message", "part"} <= tables:
             return []
@@ -33,9 +37,9 @@ def main_sessions(path: Path) -> Rows:
         )
 
 
-def conversation_rows(path: Path, session_id: str) -> dict[str, Rows]:
+def conversation_rows(path: Path, session_id: str, options: str = "") -> dict[str, Rows]:
     """The rows of one session and its sub-agents, by table, as they were at one moment."""
-    with _connect(path) as connection:
+    with _connect(path, options) as connection:
         connection.execute("begin")
 
         def rows(table: str, column: str) -> Rows:
@@ -47,3 +51,19 @@ def conversation_rows(path: Path, session_id: str) -> dict[str, Rows]:
             "message": rows("message", "session_id"),
             "part": rows("part", "session_id"),
         }
+
+
+def read_conversations(path: Path) -> Iterator[tuple[str, dict[str, Rows]]]:
+    """Each main session's ID and rows. Even a reader makes SQLite write beside the file, unless it is told not to."""
+    if not Path(f"{path.resolve()}-wal").exists():
+        options = "&immutable=1"
+    else:
+        options = "&readonly_shm=1" if Path(f"{path.resolve()}-shm").exists() else ""
+    try:
+        sessions = main_sessions(path, options)
+        if not sessions:
+            raise RecorderError(f"{path} is a database with no sessions of Opencode's. Give the agent's session files.")
+        for session in sessions:
+            yield str(session["id"]), conversation_rows(path, session["id"], options)
+    except sqlite3.Error as error:
+        raise RecorderError(f"{path} cannot be read as Opencode's database: {error}. Import a whole copy.") from None

@@ -17,7 +17,7 @@ _COST = re.compile(r"Cost: \$(\d{1,9}\.\d{1,9}) (?:message|request)")
 _MODEL = re.compile(r"(?:Main model|Models?): (\S+) with ")
 _ERROR = re.compile(r"litellm\.(\w+):")
 _STATUS = {"AuthenticationError": 401, "PermissionDeniedError": 403, "NotFoundError": 404, "RateLimitError": 429,
-           "BadRequestError": 400, "InternalServerError": 500, "ServiceUnavailableError": 503}  # fmt: skip
+           "InternalServerError": 500, "ServiceUnavailableError": 503}  # fmt: skip
 _COMMAND = re.compile(r"!|/(?!(?:ask|code|architect)\s+\S)")  # these three send the rest of the line to the model
 
 
@@ -92,8 +92,9 @@ class _Reader:
         elif text.startswith("Tokens: "):
             self._count(text)
         elif found := _ERROR.match(text):
-            status = 401 if re.search("api.key", text, re.IGNORECASE) and found[1] == "BadRequestError" else None
-            conversation.error(text, self.attempt.started_s, status or _STATUS.get(found[1]))
+            # Its library calls many refusals a bad request, whatever their status was.
+            refused_key = found[1] == "BadRequestError" and re.search(r"api.key|\b401\b", text, re.IGNORECASE)
+            conversation.error(text, self.attempt.started_s, 401 if refused_key else _STATUS.get(found[1]))
         elif text.startswith("Applied edit to "):
             path = text.removeprefix("Applied edit to ")
             self._call("edit", {"path": path, "edits": self._blocks_for(path)}, text)

@@ -10,33 +10,12 @@ from recorder.agents.parsing.usage import charge_total, disjoint_usage, prompt_t
 from recorder.agents.parsing.values import Record, amount, content_text, count, record, records, string, unix_time
 from recorder.model.transcript import NativeLog, Request, Transcript, Usage
 
-_WITHOUT_STEPS = frozenset(
-    [
-        "summary",
-        "progress",
-        "queue-operation",
-        "file-history-snapshot",
-        "file-history-delta",
-        "last-prompt",
-        "mode",
-        "permission-mode",
-        "tag",
-        "custom-title",
-        "ai-title",
-        "agent-name",
-        "agent-color",
-        "agent-setting",
-        "pr-link",
-        "worktree-state",
-        "atis-latch",
-        "tools-used",
-        "call-started",
-        "api-request",
-        "api-request-route",
-        "api-request-shape",
-        "api-request-blob",
-    ]
-)
+_WITHOUT_STEPS = {
+    "summary", "progress", "queue-operation", "file-history-snapshot", "file-history-delta", "last-prompt", "mode",
+    "permission-mode", "tag", "custom-title", "ai-title", "agent-name", "agent-color", "agent-setting", "pr-link",
+    "worktree-state", "atis-latch", "tools-used", "call-started", "api-request", "api-request-route",
+    "api-request-shape", "api-request-blob",
+}  # fmt: skip
 _INJECTED = re.compile(
     r"\s*(?:<(?:command-name|local-command-\w+|bash-\w+|system-reminder|task-notification|ide_\w+|user-prompt-submit-hook)>"
     r"|\[Request interrupted by user)"

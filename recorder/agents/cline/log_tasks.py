@@ -19,36 +19,19 @@ _TOOLS = {
     "listCodeDefinitionNames": "list_code_definition_names",
     "searchFiles": "search_files",
 }
-_WITHOUT_STEPS = frozenset(
-    [
-        "checkpoint_created",
-        "task_progress",
-        "command_output",
-        "resume_task",
-        "resume_completed_task",
-        "api_req_finished",
-        "info",
-        "error",
-        "api_req_retried",
-        "api_req_failed",
-        "diff_error",
-        "deleted_api_reqs",
-        "shell_integration_warning",
-        "mistake_limit_reached",
-        "mcp_server_request_started",
-        "mcp_server_response",
-        "browser_action_result",
-        "user_feedback_diff",
-        "error_retry",
-    ]
-)
+_WITHOUT_STEPS = {
+    "checkpoint_created", "task_progress", "command_output", "resume_task", "resume_completed_task",
+    "api_req_finished", "info", "error", "api_req_retried", "api_req_failed", "diff_error", "deleted_api_reqs",
+    "shell_integration_warning", "mistake_limit_reached", "mcp_server_request_started", "mcp_server_response",
+    "browser_action_result", "user_feedback_diff", "error_retry",
+}  # fmt: skip
 _ANSWERS = ("completion_result", "plan_mode_respond", "followup")
 _EXIT_CODE = re.compile(r"exit code:? (-?\d{1,9})", re.IGNORECASE)
 
 
 def read_task(conversation: Conversation, messages: list[Record]) -> None:
     if messages:
-        conversation.transcript.native_id = str(unix_time(messages[0].get("ts")))
+        conversation.transcript.native_id = f"task-{messages[0].get('ts')}"
     for message in messages:
         kind, text, at_s = (
             first_string(message, "say", "ask"),

@@ -7,9 +7,9 @@ from recorder.agents.parsing.usage import disjoint_usage
 from recorder.agents.parsing.values import Record, content_text, count, first_string, record, string, unix_time
 from recorder.model.transcript import NativeLog, Transcript
 
-_WITHOUT_STEPS = frozenset(
-    ["session_meta", "world_state", "compacted", "state", "ghost_snapshot", "compaction", "additional_tools"]
-)
+_WITHOUT_STEPS = {
+    "session_meta", "world_state", "compacted", "state", "ghost_snapshot", "compaction", "additional_tools",
+}  # fmt: skip
 
 
 def parse(log: NativeLog) -> Transcript:

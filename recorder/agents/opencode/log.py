@@ -31,7 +31,7 @@ def parse(log: NativeLog) -> Transcript:
 
 def _read_session(conversation: Conversation, session: NativeSession) -> Conversation:
     for message in session.messages:
-        created_s = unix_time(record(message.info.get("time")).get("created"))
+        created_s = message.created_s
         if message.info.get("role") == "user":
             _read_prompt(conversation, message, created_s)
         else:

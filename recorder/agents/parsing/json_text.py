@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from recorder.agents.parsing.values import Record, record
 
 CUT_SHORT = "The log ends in the middle of a record; it was read up to there."
-_HEAD_BYTES = 1 << 16
+HEAD_BYTES = 1 << 16
 
 # JavaScript writes half of a surrogate pair when it shortens a string, and SQLite cannot store one.
 _ESCAPES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
@@ -68,6 +68,6 @@ def json_lines(data: bytes, notes: list[str]) -> Iterator[Record]:
 def first_record(data: bytes) -> Record:
     """The first object, or as much of its start as tells one format from another."""
     start = json_start(data)
-    head = data[start : start + _HEAD_BYTES]
+    head = data[start : start + HEAD_BYTES]
     found = load_json(head.partition(b"\n")[0]) or load_json(head, partial=True)
     return record(found[0] if isinstance(found, list) and found else found)

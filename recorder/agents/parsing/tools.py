@@ -65,7 +65,7 @@ def relative(path: str, cwd: str | None) -> str:
 def summary(kind: ToolKind, arguments: Record, cwd: str | None) -> str:
     """One line that says what a call did."""
     if kind == "shell":
-        text = _command(arguments)
+        text = shell_command(arguments)
     elif kind in ("read", "edit"):
         text = relative(first_string(arguments, *PATH_KEYS), cwd) or ", ".join(
             relative(path, cwd) for path in _listed(arguments.get("files") or arguments.get("paths"))
@@ -78,7 +78,7 @@ def summary(kind: ToolKind, arguments: Record, cwd: str | None) -> str:
     return " ⏎ ".join(text[:_MAX_SUMMARY].strip().splitlines())
 
 
-def _command(arguments: Record) -> str:
+def shell_command(arguments: Record) -> str:
     command = arguments.get("command") or arguments.get("cmd")
     if type(command) is list:
         words = [string(word) for word in command]

@@ -9,18 +9,10 @@ from recorder.agents.parsing.usage import disjoint_usage
 from recorder.agents.parsing.values import Record, content_text, joined, record, records, string, unix_time
 from recorder.model.transcript import NativeLog, Transcript, Usage
 
-_WITHOUT_STEPS = frozenset(
-    [
-        "model_change",
-        "thinking_level_change",
-        "compaction",
-        "branch_summary",
-        "custom",
-        "custom_message",
-        "label",
-        "session_info",
-    ]
-)
+_WITHOUT_STEPS = {
+    "model_change", "thinking_level_change", "compaction", "branch_summary", "custom", "custom_message", "label",
+    "session_info",
+}  # fmt: skip
 _EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,9})\s*\Z")
 
 
@@ -63,8 +55,10 @@ def _read_message(conversation: Conversation, message: Record, at_s: float | Non
 
 
 def _without_attachments(text: str) -> str:
-    """pi puts each `@file` of its command line before the prompt."""
-    return (text.rpartition("</file>\n")[2] or text) if text.startswith('<file name="') else text
+    """pi joins the content of each `@file` of its command line to the prompt."""
+    before, opened, rest = text.partition('<file name="/')
+    _, closed, after = rest.rpartition("</file>")
+    return ((before + after).strip() or text) if opened and closed else text
 
 
 def _usage(usage: Record) -> Usage | None:
