@@ -93,7 +93,11 @@ class Redactor:
 
     def replace(self, value: T, where: str) -> T:
         """The value without what has been learnt. The original is left as it is."""
-        return cast(T, self._replaced(value, where))
+        return cast(T, self._replaced(value, where)) if self._secrets or self._unread else value
+
+    def mask(self, data: bytes, where: str) -> bytes:
+        """As `replace`, but with an asterisk for each byte."""
+        return self._replaced_bytes(data, where, keep_length=True)
 
     def secrets_in(self, data: bytes) -> list[Secret]:
         """Those that `replace` would remove."""
@@ -149,9 +153,9 @@ class Redactor:
             return value if members == value else members
         return value
 
-    def _replaced_bytes(self, data: bytes, where: str, lead: bytes = b"") -> bytes:
+    def _replaced_bytes(self, data: bytes, where: str, lead: bytes = b"", *, keep_length: bool = False) -> bytes:
         cuts = [cut for at, window in windows(lead + data) for cut in self._cuts(window, where, at, len(lead))]
-        return without(data, cuts, keep_length=b"\0" in data[:8000]) if cuts else data
+        return without(data, cuts, keep_length=keep_length or b"\0" in data[:8000]) if cuts else data
 
     def _cuts(self, window: bytes, where: str, offset: int, lead: int = 0) -> list[Cut]:
         """`offset` is the window's place in its stream, whose first `lead` bytes are only there as context."""
@@ -167,6 +171,33 @@ class Redactor:
             reached, shift = end, offset - lead
             cuts += (cut._replace(start=cut.start + shift, end=cut.end + shift) for cut in cuts_of(hit, window))
         return cuts
+
+
+class NoRedactor(Redactor):
+    """For --no-redact: it learns nothing, and so replaces nothing."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.report.skipped = True
+
+    def learn(self, value: object) -> None: ...
+
+    def learn_home(self, folder: str) -> None: ...
+
+    def learn_blob(self, store: Store, hash: str) -> None: ...
+
+    def learn_events(self, events: Iterable[Event]) -> None: ...
+
+    def cuts_in_events(self, events: Iterable[Event], where: str) -> dict[str, list[Cut]]:
+        return {}
+
+
+def redactor_for(*, redact: bool, extra: Iterable[str]) -> Redactor:
+    if redact:
+        return Redactor.for_this_machine(extra)
+    if list(extra):
+        raise UsageError("--redact and --no-redact contradict each other. Give one of them.")
+    return NoRedactor()
 
 
 def _decoded(data: bytes) -> str:

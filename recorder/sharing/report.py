@@ -17,6 +17,7 @@ class Replacement(NamedTuple):
 class Report:
     def __init__(self) -> None:
         self._times: Counter[tuple[str, str]] = Counter()
+        self.skipped = False  # nothing was looked for
 
     def add(self, kind: str, where: str) -> None:
         self._times[kind, where] += 1
@@ -40,3 +41,8 @@ class Report:
             more = f" and {counted(len(found) - _PLACES_SHOWN, 'more place')}" if len(found) > _PLACES_SHOWN else ""
             lines.append(f"{kind}, {counted(sum(replacement.times for replacement in found), 'time')}: {places}{more}")
         return lines
+
+    def summary(self) -> list[str]:
+        if self.skipped:
+            return ["Not redacted: any secret in the session is in this file."]
+        return ["Replaced:", *(f"  {line}" for line in self.lines())] if self.total else ["No secrets were found."]
