@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from recorder.deriving.attribution import attribute
+from recorder.deriving.measures import measure
 from recorder.deriving.steps import steps_from_transcript, steps_without_log
 from recorder.model.files import Change
 from recorder.model.session import Session
-from recorder.model.transcript import Transcript
+from recorder.model.transcript import Transcript, Usage
 from recorder.store import Store
 from recorder.store.changes import read_changes, save_attribution
 from recorder.store.logs import read_log
@@ -21,12 +22,13 @@ IGNORED_EDITS_NOTE = "Ignored files that were already there were changed: "
 
 
 def derive_session(store: Store, session: Session, transcript: Transcript | None = None) -> Session:
-    """Fill in and save the session's steps, files and usage. Pass `transcript` if its log was just parsed."""
+    """Fill in and save the session's steps, files, usage and measures. Pass `transcript` if its log was just parsed."""
     transcript = transcript or stored_transcript(store, session)
+    stored_steps = read_steps(store, session.id)
     if transcript:
         _take_transcript(session, transcript)
     elif session.imported:  # it came with its steps but without the log behind them
-        session.steps = session.steps or read_steps(store, session.id)
+        session.steps = session.steps or [step.model_copy() for step in stored_steps]
     else:
         session.steps = steps_without_log(store, session)
 
@@ -36,10 +38,13 @@ def derive_session(store: Store, session: Session, transcript: Transcript | None
         _take_changes(store, session, changes)
     else:
         _take_described_edits(session)
+    from_log = {"usage_by_turn": session.measures.usage_by_turn, "cut_off": session.measures.cut_off}
+    session.measures = measure(session).model_copy(update=from_log)
 
     with store.writing():
         save_session(store, session)
-        save_steps(store, session.id, session.steps)
+        if session.steps != stored_steps:
+            save_steps(store, session.id, session.steps)
         if changes != recorded:
             save_attribution(store, session.id, changes)
     return session
@@ -63,6 +68,17 @@ def _take_transcript(session: Session, transcript: Transcript) -> None:
     session.prompt = session.prompt or next((step.text for step in session.steps if step.kind == "prompt"), None)
     session.usage = priced(transcript.requests, session.model)
     session.notes = list(dict.fromkeys(session.notes + transcript.notes))
+    session.measures.usage_by_turn = _usage_by_turn(session, transcript)
+    session.measures.cut_off = transcript.cut_off
+
+
+def _usage_by_turn(session: Session, transcript: Transcript) -> list[Usage]:
+    from recorder.agents.prices import priced
+
+    ends = [session.started_at.timestamp() + following.started_s for following in session.turns[1:]]
+    if any(request.at_s is None for request in transcript.requests):
+        return [Usage() for _ in ends]
+    return [priced([r for r in transcript.requests if (r.at_s or 0) < end], session.model) for end in ends]
 
 
 def _mark_shown(session: Session, changes: Sequence[Change]) -> list[Change]:

@@ -29,7 +29,11 @@ class Score(Model):
     required: bool = True
     feedback: str | None = None  # what a correction may tell the agent
     flagged: list[FlaggedLine] = Field(default_factory=list)
+    flagged_total: int = 0  # `flagged` holds only the first of very many
     labelled_by: str | None = None  # the model, where one gave the verdict
+    prompt: str | None = None  # what that model was asked; kept only in the history of scores
+    skipped: bool = False  # it could not be run here, which says nothing against the check
+    added: bool = False  # by `rescore --check`; no part of the task
     over_redacted: bool = False  # taken on files from which secrets were removed
 
     @property

@@ -1,0 +1,1 @@
+"""Checks, outcomes and their causes, and rescoring."""

@@ -1,0 +1,32 @@
+"""A session recorded in place has no ignored files in the store, so its checks borrow them from where it ran."""
+
+import os
+from pathlib import Path
+
+from recorder.model.session import Session
+from recorder.scoring.checks.kind import CannotRun
+from recorder.workspace.ignores import IgnoreMatcher
+
+MAX_BORROWED = 500  # each is a mount
+
+
+def ignored_files_of(session: Session) -> dict[str, Path]:
+    """The outermost ignored paths, folders first. Secret files, .git and caches are not lent."""
+    source = session.setting.source
+    if session.imported or not (source and os.path.isdir(source)):
+        raise CannotRun(
+            f"The session's ignored files, such as .venv, are not stored, and {source or 'its folder'} is not here to "
+            "lend them. Rebuild them with --setup CMD, or give --setup true if the check needs none."
+        )
+    matcher = IgnoreMatcher(session.setting.ignores)
+    folders: list[str] = []
+    files: list[str] = []
+    for at, inner_folders, inner_files in os.walk(source):
+        prefix = "" if at == source else f"{os.path.relpath(at, source)}/"
+        ignored = {name for name in inner_folders if matcher.ignored(prefix + name, True)}
+        inner_folders[:] = set(inner_folders) - ignored
+        folders += (prefix + name for name in ignored)
+        files += (prefix + name for name in inner_files if matcher.ignored(prefix + name))
+    lent = [path for path in sorted(folders) + sorted(files) if not matcher.is_routine(path)]
+    lent = [path for path in lent if not matcher.is_secret_file(path) and os.path.exists(f"{source}/{path}")]
+    return {path: Path(source, path) for path in lent[:MAX_BORROWED]}

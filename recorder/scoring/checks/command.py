@@ -1,0 +1,67 @@
+"""`run`: a shell command in the restored workspace. Exit status 0 passes."""
+
+import re
+import signal
+from pathlib import PurePath
+
+from recorder.model.score import Score
+from recorder.model.task import Check
+from recorder.scoring.checks.kind import Broke, Kind
+from recorder.scoring.kit import Kit
+from recorder.scoring.restored import Restored, last_lines, score_restored, workspace_inputs
+from recorder.scoring.work import Work
+
+MAX_FEEDBACK_BYTES = 16_000
+
+# What shells and interpreters say, with an ordinary exit status, when the check itself could not start.
+_DID_NOT_START = re.compile(
+    r"^(?:\S*sh: \d+: (?:cannot open|Syntax error)|\S*sh: -c: .*(?:syntax error|unexpected EOF)|bwrap: "
+    r"|\S*python[\d.]*: (?:can't open file|No module named (?:pytest|mypy|ruff|flake8|pylint|tox|coverage)$))",
+    re.MULTILINE,
+)
+# As likely the agent's fault as the check's, and the starting files cannot tell which.
+_PYTHON_CRASH = re.compile(r"^(?:ModuleNotFound|Syntax|Indentation|Name)Error: .*\Z", re.MULTILINE)
+_MISSING_FILE = re.compile(
+    r"""(?:cannot open|can't open file) '?([^\s':]+)|([^\s:]+): (?:not found|No such file|Permission denied)"""
+)
+_SIGNALS = {128 + number: number.name for number in signal.Signals}
+
+
+def _score(check: Check, work: Work, kit: Kit) -> Score:
+    def run(restored: Restored) -> Score:
+        result = restored.run(["/bin/sh", "-c", check.run or ""], check.timeout_sec)
+        feedback = kit.storable(restored.written("feedback", MAX_FEEDBACK_BYTES) or b"")
+        said = last_lines(kit.storable(result.output) or feedback)
+        if result.code == 0:
+            return Score(value=1, reason=said)
+        problem = result.problem or _crash(result.code or 0, said, work, kit)
+        if problem:
+            raise Broke(f"The check {problem}.\n{said}".strip())
+        return Score(value=0, reason=said or f"It exited with {result.code}.", feedback=feedback or None)
+
+    return score_restored(check, work, kit, run)
+
+
+def _crash(code: int, said: str, work: Work, kit: Kit) -> str | None:
+    """How the command broke, if its exit status is no verdict."""
+    if code in _SIGNALS:
+        return f"was killed by {_SIGNALS[code]}"
+    if code in (126, 127) or _DID_NOT_START.search(said):
+        return None if _lacks_what_was_asked_for(said, work) else f"could not run (exit status {code})"
+    if _PYTHON_CRASH.search(said) and work.task and kit.task_files(work.task).solution:
+        return f"crashed (exit status {code})"
+    return None
+
+
+def _lacks_what_was_asked_for(said: str, work: Work) -> bool:
+    """A script that the agent was told to write is missing from the starting files too, yet the check is sound."""
+    prompts = "\n".join(turn.prompt for turn in work.whole.turns if not turn.correction)
+    paths = (opened or started for opened, started in _MISSING_FILE.findall(said))
+    return any(
+        re.search(rf"(?<![\w.-]){re.escape(PurePath(path).name)}(?![\w-])", prompts)
+        for path in paths
+        if ("." in path or "/" in path) and "/task/tests/" not in path
+    )
+
+
+KIND = Kind(_score, workspace_inputs, runs_code=True)

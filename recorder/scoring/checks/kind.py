@@ -1,0 +1,36 @@
+"""What every kind of check offers."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from pydantic_core import to_json
+
+from recorder.model.score import Score
+from recorder.model.task import Check
+
+if TYPE_CHECKING:
+    from recorder.scoring.kit import Kit
+    from recorder.scoring.work import Work
+
+
+class Broke(Exception):
+    """The check gave no verdict: it is wrong in itself, or it hung or crashed."""
+
+
+class CannotRun(Exception):
+    """The check may be sound, but something that it needs is not here."""
+
+
+@dataclass(frozen=True)
+class Kind:
+    score: Callable[[Check, "Work", "Kit"], Score]
+    # A hash of all that the result depends on. Left out where scoring again is as quick as looking it up.
+    inputs: Callable[[Check, "Work", "Kit"], str | None] | None = None
+    runs_code: bool = False
+    calls_out: bool = False
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(to_json(parts, bytes_mode="hex")).hexdigest()[:32]

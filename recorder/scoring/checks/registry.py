@@ -1,0 +1,14 @@
+"""The kinds of check, by their key in task.toml."""
+
+from recorder.scoring.checks import command, judge, limits, patterns, python, scope
+from recorder.scoring.checks.kind import Kind
+
+KINDS: dict[str, Kind] = {
+    "run": command.KIND,
+    "scope": scope.KIND,
+    "forbid": patterns.FORBID,
+    "require": patterns.REQUIRE,
+    "python": python.KIND,
+    "judge": judge.KIND,
+    **dict.fromkeys(limits.LIMITS, limits.KIND),
+}

@@ -1,0 +1,64 @@
+"""What a check looks at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from recorder.deriving.measures import has_transcript, measure
+from recorder.model.files import Overlay
+from recorder.model.session import Session, Turn
+from recorder.model.transcript import Usage
+from recorder.scoring.checks.kind import CannotRun
+from recorder.store import Store
+from recorder.tasks.stored import StoredTask
+from recorder.workspace.diff import FileDiff, summarize
+from recorder.workspace.history import changes_until, overlay_of
+from recorder.workspace.session_diff import session_diff
+
+_UNJUDGED = {
+    "status": "finished", "outcome": None, "cause": None, "cause_reason": None, "cause_step": None, "first_try": None,
+    "checks_version": None,
+}  # fmt: skip
+
+
+@dataclass
+class Work:
+    """A session up to the end of one turn. It looks the same right after that turn and a year later."""
+
+    store: Store
+    whole: Session
+    task: StoredTask | None
+    turn: Turn | None  # None if we did not send the prompts
+
+    @property
+    def _until(self) -> int | None:
+        return self.turn.n if self.turn and self.turn.n < self.whole.turns[-1].n else None
+
+    @cached_property
+    def overlay(self) -> Overlay:
+        return overlay_of(changes_until(self.store, self.whole, turn=self._until))
+
+    @cached_property
+    def diffs(self) -> list[FileDiff]:
+        if not (self.whole.setting.snapshots or has_transcript(self.whole.steps)):
+            raise CannotRun("The session has no record of changes to files.")
+        return list(session_diff(self.store, self.whole, turn=self._until))
+
+    @cached_property
+    def session(self) -> Session:
+        """Without later turns, and without verdicts."""
+        session = self.whole.model_copy(update={**_UNJUDGED, "scores": {}})
+        if not self.turn:
+            return session
+        session.turns = [turn for turn in session.turns if turn.n <= self.turn.n]
+        session.corrections = sum(turn.correction for turn in session.turns)
+        session.duration_s = sum(
+            turn.duration_s or 0 for turn in session.turns
+        )  # the time of checks is not the agent's
+        session.exit_code, session.signal = self.turn.exit_code, self.turn.signal
+        if self._until:
+            earlier = session.measures.usage_by_turn[: self._until]
+            session.usage = earlier.pop() if len(earlier) == self._until else Usage()
+            session.steps = [step for step in session.steps if step.turn <= self._until]
+            session.files = summarize(self.diffs)
+            session.measures = measure(session).model_copy(update={"usage_by_turn": earlier})
+        return session
