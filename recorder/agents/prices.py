@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from recorder.agents.parsing.usage import prompt_tokens
-from recorder.model.script import SCRIPTED
+from recorder.model.script import SCRIPTED, SCRIPTED_PRICE
 from recorder.model.transcript import Request, Usage, total_usage
 
 if TYPE_CHECKING:
@@ -25,7 +25,10 @@ def priced(requests: list[Request], model: str | None) -> Usage:
     if not unpriced:
         total.cost_source = total.cost_source or ("agent" if requests else None)
         return total
-    listed = None if (model or "").startswith(SCRIPTED) else _list_price(unpriced, model)
+    if any(SCRIPTED in (name or "") for name in (model, unpriced[0].model)):
+        total.cost_usd, total.cost_source = _scripted_price(total), "scripted"
+        return total
+    listed = _list_price(unpriced, model)
     if listed is None:
         total.cost_usd = total.cost_source = None
         return total
@@ -36,12 +39,18 @@ def priced(requests: list[Request], model: str | None) -> Usage:
     return total
 
 
+def _scripted_price(usage: Usage) -> float:
+    """So that a script costs the same on the CLIs that cannot be told its made-up rates."""
+    rates = SCRIPTED_PRICE | {"reasoning": SCRIPTED_PRICE["output"]}
+    return float(sum((getattr(usage, kind) or 0) * rate for kind, rate in rates.items())) / 1e6
+
+
 def _list_price(requests: list[Request], session_model: str | None) -> float | None:
     """Requests at the same rates are priced together: one look-up each would be most of the time of an import."""
     groups: dict[tuple[str, float, int], list[Request]] = defaultdict(list)
     for request in requests:
         model = request.model or session_model
-        if not model or SCRIPTED in model:
+        if not model:
             return None
         period_s = (request.at_s or 0) // _PERIOD_S * _PERIOD_S
         context = prompt_tokens(request.usage)

@@ -4,7 +4,7 @@ import re
 
 from recorder.agents.cline.log_tasks import read_task
 from recorder.agents.parsing.conversation import Conversation, end_call
-from recorder.agents.parsing.json_text import json_document, load_json
+from recorder.agents.parsing.json_text import json_document, json_lines, load_json
 from recorder.agents.parsing.tools import exit_code_in
 from recorder.agents.parsing.usage import disjoint_usage
 from recorder.agents.parsing.values import (
@@ -20,6 +20,7 @@ from recorder.agents.parsing.values import (
 from recorder.model.transcript import NativeLog, Step, Transcript, Usage
 
 _EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,9})")
+_DIAGNOSTICS = "cline.log"  # a line for each failed request, with the status that the messages lack
 _INJECTED = ("[SYSTEM]", "<system-reminder>", "<mode_notice>")
 
 
@@ -27,7 +28,7 @@ def parse(log: NativeLog) -> Transcript:
     transcript = Transcript()
     main = Conversation(transcript)
     subagents: list[Conversation] = []
-    documents = [json_document(data, transcript.notes) for data in log.values()]
+    documents = [json_document(data, transcript.notes) for name, data in log.items() if name != _DIAGNOSTICS]
     for manifest in records(documents):
         if "session_id" in manifest and transcript.cwd is None:
             transcript.cwd = string(manifest.get("cwd")) or None
@@ -45,12 +46,23 @@ def parse(log: NativeLog) -> Transcript:
                 subagents.append(conversation)
             for message in records(document["messages"]):
                 _read_message(conversation, message)
+    failures = [
+        (string(error.get("message")), unix_time(entry.get("time")), error.get("statusCode"))
+        for entry in json_lines(log.get(_DIAGNOSTICS, b""), [])
+        if (error := record(entry.get("err"))) and string(entry.get("msg")).endswith("provider error")
+    ]
+    explained = {text for text, _, _ in failures}
+    main.steps = [step for step in main.steps if step.kind != "error" or step.text not in explained]
+    main.add_errors(failures)
     return main.finish(subagents)
 
 
 def _read_message(conversation: Conversation, message: Record) -> None:
     content, at_s = message.get("content"), unix_time(message.get("ts"))
     blocks = records(content) or [{"type": "text", "text": content}]
+    if record(message.get("metadata")).get("displayRole") == "error":
+        conversation.error(content_text(blocks), at_s)
+        return
     if message.get("role") == "assistant":
         model = record(message.get("modelInfo"))
         conversation.request(

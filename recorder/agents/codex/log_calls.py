@@ -31,7 +31,9 @@ class Calls:
         if step.tool_kind == "shell":
             command = arguments.get("command") or arguments.get("cmd")
             script = string(command[-1] if isinstance(command, list) else command)
-            step.edits = patch_edits(script, self.conversation.transcript.cwd) if "*** Begin Patch" in script else []
+            if "*** Begin Patch" in script and "apply_patch" in f"{command}"[:300]:  # Codex applies it itself
+                step.tool_kind, step.edits = "edit", patch_edits(script, self.conversation.transcript.cwd)
+                step.text = ", ".join(dict.fromkeys(edit.path for edit in step.edits))
         if tool == "exec":
             self.script, self.script_at_s = step, at_s
         elif "call_id" not in item:  # run by the provider, like a web search, so no output follows

@@ -13,6 +13,8 @@ from recorder.model.transcript import NativeLog, Step, Transcript, Usage
 
 _ENVIRONMENT_ID = "d04923d38bb0f6017037e74183378ef4"  # of the message that describes the machine, in every session
 _INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: ", "This is the Gemini CLI.")
+# A failed request leaves no trace in the session's file, only a report with its time in the name.
+_REPORT_NAME = re.compile(r"gemini-client-error-.*(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3})Z")
 _ATTACHMENTS = "--- Content from referenced files ---"
 # Only among the fields that close a command's result, since its own output may say the same.
 _EXIT_CODE = re.compile(
@@ -23,8 +25,13 @@ _EXIT_CODE = re.compile(
 def parse(log: NativeLog) -> Transcript:
     transcript = Transcript()
     main, subagents = Conversation(transcript), []
-    for data in log.values():
+    failures = []
+    for name, data in log.items():
         header = first_record(data)
+        if report := _REPORT_NAME.search(name):
+            at_s = unix_time("{}:{}:{}.{}Z".format(*report.groups()))
+            failures.append((string(record(header.get("error")).get("message")), at_s, None))
+            continue
         session_id = string(header.get("sessionId"))
         if header.get("kind") == "subagent":
             conversation = Conversation(transcript, f"agent-{session_id[-8:]}")
@@ -38,6 +45,7 @@ def parse(log: NativeLog) -> Transcript:
             history.update(update)
         transcript.cwd = transcript.cwd or history.folder_hashed_as(header.get("projectHash"))
         history.read()
+    main.add_errors(failures)
     return main.finish(subagents)
 
 

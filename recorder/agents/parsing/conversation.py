@@ -59,6 +59,14 @@ class Conversation:
         )
         self.answered = False
 
+    def add_errors(self, failures: Iterable[tuple[str, float | None, object]]) -> None:
+        """Failed requests that are logged apart from the conversation, each put in its place by its time."""
+        apart = Conversation(self.transcript, self.subagent)
+        for failure in sorted(failures, key=lambda failure: failure[1] or 0):
+            apart.error(*failure)
+        self.steps = _interleaved(self.steps, apart.steps)
+        self.answered = self.answered and not (self.steps and self.steps[-1].kind == "error")
+
     def call(self, call_id: object, tool: str, arguments: Record, at_s: float | None) -> Step:
         """A tool call, which stays unfinished until its result is read."""
         kind = tool_kind(tool)
@@ -120,10 +128,7 @@ class Conversation:
 
     def finish(self, subagents: Iterable["Conversation"] = ()) -> Transcript:
         """The transcript, with this as its main conversation."""
-        others = [subagent.steps for subagent in subagents]
-        # Merged rather than sorted: each conversation keeps its own order even if the clock was set back.
-        merged = heapq.merge(self.steps, *others, key=lambda step: step.started_s or 0)
-        self.transcript.steps = list(merged) if others else self.steps
+        self.transcript.steps = _interleaved(self.steps, *(subagent.steps for subagent in subagents))
         self.transcript.answered = self.answered
         self.transcript.cut_off = self.cut_off
         self.transcript.notes = list(dict.fromkeys(self.transcript.notes))
@@ -159,6 +164,11 @@ def overwrote(step: Step, old: str = "") -> None:
     for edit in step.edits:
         if edit.status == "added":
             edit.status, edit.old = "modified", old
+
+
+def _interleaved(*conversations: list[Step]) -> list[Step]:
+    """Merged rather than sorted: each keeps its own order even if the clock was set back."""
+    return list(heapq.merge(*conversations, key=lambda step: step.started_s or 0))
 
 
 def _between(started_s: float | None, ended_s: float | None) -> float | None:

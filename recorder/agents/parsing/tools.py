@@ -29,7 +29,7 @@ _FAULTS: dict[Fault, str] = {
     r"|\btool \S+ (?:was )?not found",
     "malformed": r"invalid (?:input for tool|arguments|tool parameters|parameters)|InputValidationError"
     r"|failed to parse function arguments|validation failed for tool|params(?:/\S+)? must |invalid (?:patch|hunk)"
-    r"|without value for required parameter|tool call \S+ was rejected before execution",
+    r"|without value for required parameter|tool call \S+ was rejected before execution|^✖ invalid input",
     "denied": r"user rejected|rejected by user|specified a rule which prevents|requested permissions? to"
     r"|doesn't want to proceed|permission (?:to use|for this) .{0,300}denied|requires approval|denied by (?:the )?(?:user|policy)"
     r"|user denied|user (?:cancelled|did not allow)|patch rejected|blocked by read-only sandbox",
