@@ -9,8 +9,10 @@ import socket
 import struct
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -77,3 +79,42 @@ def enter_loopback_network():
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, set_flags, struct.pack("16sH22x", b"lo", up))
     return True
+
+
+def shell_agents(folder, **scripts):
+    """Define an agent for each shell script in folder/recorder.toml. The prompt arrives on its stdin."""
+    tables = [f"[agents.{name}]\ncommand = {json.dumps(['sh', '-c', script])}\n" for name, script in scripts.items()]
+    return write_files(folder, {"recorder.toml": "".join(tables)})
+
+
+def wait_until(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def processes_with(word):
+    """Those that have this word among their arguments; give sleepers a duration that nothing else has."""
+    return [found for found in psutil.process_iter(["cmdline"]) if word in (found.info["cmdline"] or [])]
+
+
+def files_in(folder):
+    """Everything that a snapshot must keep: each path with its mode and its content or target."""
+    found = {}
+    for parent, folders, files in os.walk(os.fsencode(folder)):
+        for path in (os.path.join(parent, name) for name in folders + files):
+            if os.path.islink(path):
+                state = ("link", os.readlink(path))
+            else:
+                state = (os.lstat(path).st_mode, None if os.path.isdir(path) else Path(os.fsdecode(path)).read_bytes())
+            found[os.fsdecode(os.path.relpath(path, os.fsencode(folder)))] = state
+    return found
+
+
+def need_sandbox():
+    from recorder.sandbox.bubblewrap import bubblewrap_problem
+
+    if problem := bubblewrap_problem():
+        missing(problem)

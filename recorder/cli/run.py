@@ -81,7 +81,8 @@ def run(
         print_sessions_json(sessions)
     elif sessions:
         print(session_table(sessions))
-        more = "; compare them with: recorder compare" if len(sessions) > 1 else ""
-        note(f"\nRead a session with: recorder show {sessions[-1].short_id}{more}")
+        note(f"\nRead a session:   recorder show {sessions[-1].short_id}")
+        if len(sessions) > 1:
+            note(f"Compare them:     recorder compare --batch {(sessions[0].batch or '')[:8]}")
     if plan is None:
         note("That batch is complete; nothing was left to run.")

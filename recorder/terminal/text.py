@@ -8,7 +8,7 @@ from recorder.model.terminal import Event
 
 _STRING = r"(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c]*(?:\x07|\x1b\\|\x9c)?"
 _SEQUENCE = re.compile(rf"{_STRING}|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?|\x1b[ -/]*[0-~]?|[\x00-\x07\x0e-\x1f\x7f-\x9f]")
-_UNFINISHED = re.compile(r"\x1b(?:[\]PX^_][^\x07\x1b\x9c]*\x1b?|\[[0-?]*[ -/]*|[ -/]*)\Z")
+_UNFINISHED = re.compile(r"(?:\x1b[\]PX^_][^\x07\x1b\x9c]*\x1b?|(?:\x1b\[|\x9b)[0-?]*[ -/]*|\x1b[ -/]*)\Z")
 # Cursor movement, erasing, scrolling, colours, character sets and the modes that only change what is shown.
 _DRAWS = re.compile(
     r"\x1b\[[0-9;:]*[@A-MPSTXZ`abdefghlmrsu]|\x1b\[\d* q|\x1b\[\?(?:(?:6|7|12|25|47|1047|1048|1049|2026);?)+[hl]"

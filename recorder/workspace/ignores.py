@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from recorder.model.session import Ignores
 
@@ -18,7 +19,11 @@ _SECRET_FILE = re.compile(
     r"\.(netrc|npmrc|pypirc|secrets?)|.+\.(pem|key|p12|pfx|env|tfvars)|id_(rsa|ecdsa|ed25519)|(credentials|secrets?)(\.\w+)?"
 )
 
-_Pattern = tuple[re.Pattern[str], bool]  # and whether a match ignores the path or takes it back
+
+class _Pattern(NamedTuple):
+    regex: re.Pattern[str]
+    ignores: bool  # or takes back
+    folders_only: bool
 
 
 class IgnoreMatcher:
@@ -35,7 +40,8 @@ class IgnoreMatcher:
     def is_routine(self, path: str) -> bool:
         """Rewritten by tools whenever they run, unlike an installed dependency."""
         in_cache = not (USUAL_CACHES - DEPENDENCIES).isdisjoint(path.split("/"))
-        return in_cache or bool(_last_match(self._housekeeping, path))
+        folders = map(str, Path(path).parents)
+        return in_cache or any(_last_match(self._housekeeping, each, each != path) for each in (path, *folders))
 
     def is_secret_file(self, path: str) -> bool:
         """A file of credentials that is not in the repository. Libraries' certificates are not among them."""
@@ -57,48 +63,49 @@ class IgnoreMatcher:
             self._folders[folder] = self._matches(folder, True)
         if self._folders[folder] or name in USUAL_CACHES:
             return True
-        path += "/" * is_directory
-        return bool(_last_match(self._housekeeping, path)) or self._git_ignores(self.ignores.prefix + path)
+        if _last_match(self._housekeeping, path, is_directory):
+            return True
+        return self._git_ignores(self.ignores.prefix + path, is_directory)
 
-    def _git_ignores(self, path: str) -> bool:
+    def _git_ignores(self, path: str, is_directory: bool) -> bool:
         """The deepest .gitignore with a matching line decides."""
-        end = len(path) - 1
+        end = len(path)
         while end >= 0:
             end = path.rfind("/", 0, end)
             folder = path[: end + 1]
             if folder in self.ignores.rules:
                 if folder not in self._patterns:
                     self._patterns[folder] = _compile(self.ignores.rules[folder])
-                if (verdict := _last_match(self._patterns[folder], path[end + 1 :])) is not None:
+                if (verdict := _last_match(self._patterns[folder], path[end + 1 :], is_directory)) is not None:
                     return verdict
         return False
 
 
 def _compile(lines: Iterable[str]) -> list[_Pattern]:
-    patterns: list[_Pattern] = []
+    """Last line first. As in git, a pattern is about a whole path: its folders are judged on their own."""
+    patterns = []
     for line in lines:
         from pathspec import GitIgnoreSpec
 
+        # pathspec takes a bare * or ** at the end for "anything below", so they are spelt out.
+        glob = re.sub(r"(^!?|/)\*$", r"\1?*", re.sub(r"(^!?|/)\*\*$", r"\1**/*", line.removesuffix("/")))
         with suppress(ValueError, re.error):  # git passes over a line that it cannot read, too
-            patterns += [
-                (p.regex, p.include)
-                for p in GitIgnoreSpec.from_lines([line]).patterns
-                if p.regex and p.include is not None
-            ]
+            for parsed in GitIgnoreSpec.from_lines([glob]).patterns:
+                if parsed.regex and parsed.include is not None:
+                    patterns.append(_Pattern(parsed.regex, parsed.include, line.endswith("/")))
     return patterns[::-1]
 
 
-def _last_match(patterns: list[_Pattern], path: str) -> bool | None:
-    for pattern, ignores in patterns:
-        # A match that ends before the path does is about one of its folders, and those were judged on their own.
-        if (found := pattern.search(path)) and (ignores or found.end() == len(path)):
+def _last_match(patterns: list[_Pattern], path: str, is_directory: bool = False) -> bool | None:
+    for regex, ignores, folders_only in patterns:
+        if (is_directory or not folders_only) and regex.fullmatch(path):
             return ignores
     return None
 
 
 def _rule_lines(content: bytes) -> list[str]:
     lines = content.decode("utf-8-sig", "replace").splitlines()
-    return [line for line in lines if line.strip() and not line.startswith("#")]
+    return [re.sub(r"(?<!\\) +$", "", line) for line in lines if line.strip() and not line.startswith("#")]
 
 
 def git_output(folder: Path, *arguments: str) -> str | None:

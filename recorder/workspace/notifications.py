@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 
+SUPPORTED = sys.platform == "linux"
+
+
 class Touched(NamedTuple):
     paths: set[str]
     folders: set[str]  # made or moved here, so that all within them is in doubt
@@ -22,7 +25,7 @@ class Notifications:
         self._folders: dict[int, str] = {}
         self._inotify = None
         self.reliable = False
-        if sys.platform == "linux":
+        if SUPPORTED:
             from inotify_simple import INotify
 
             try:

@@ -34,32 +34,39 @@ class ReusableFolder:
             self.root.mkdir(exist_ok=True)
             paths = {*self.base, *overlay}
         else:
-            paths = {*self._disturbed(), *self._overlay, *overlay} - {""}
+            paths = {*self._clear_up(), *self._overlay, *overlay} - {""}
         wanted: dict[str, Entry | None] = {path: overlay.get(path, self.base.get(path)) for path in paths}
         order = {path: n for n, path in enumerate(overlay, 1)}
         write_entries(self._store, wanted, self.root, lambda path: self._base_time + order.get(path, 0))
         self._overlay = overlay
         self._note(wanted)
 
-    def _disturbed(self) -> list[str]:
+    def _clear_up(self) -> list[str]:
+        """Remove what was added since the last reset, and return the paths that must be written again."""
         touched = self._notifications.drain() if self._notifications else None
         if touched is not None and not touched.paths:
             return []
         self.root.mkdir(exist_ok=True)
         self.root.chmod(0o755)
         stale = stale_paths(self.root, self.signatures)
+        # Seen through a link that has taken a folder's place, files can look untouched.
+        links = tuple(f"{path}/" for path in stale if os.path.islink(f"{self.root}/{path}"))
+        stale += [path for path in self.signatures if path.startswith(links)] if links else []
+        added = []
         # Folders changed within the clock's last tick may not look stale, so those that we wrote to are listed too.
-        for folder in {*stale, *self._written_folders}:
+        for folder in sorted({*stale, *self._written_folders}):
             full = f"{self.root}/{folder}"
-            if os.path.isdir(full) and not os.path.islink(full) and os.access(full, os.R_OK):
-                names = (f"{folder}/{name}".removeprefix("/") for name in os.listdir(full))
-                stale += [path for path in names if path not in self.signatures]
+            if os.path.isdir(full) and not f"{folder}/".startswith(links):
+                if not os.access(full, os.R_OK | os.X_OK):
+                    os.chmod(full, 0o700)
+                added += [f"{folder}/{name}".removeprefix("/") for name in os.listdir(full)]
+        write_entries(self._store, {path: None for path in added if path not in self.signatures}, self.root)
         return stale
 
     def _note(self, written: dict[str, Entry | None]) -> None:
         """Remember how the folder looks now."""
-        self._written_folders = {"", *(path.rpartition("/")[0] for path in written)}
-        self._written_folders |= {path for path, entry in written.items() if entry and entry.is_directory}
+        around = {"", *written, *(path.rpartition("/")[0] for path in written)}
+        self._written_folders = set(filter(self._is_folder, around))
         for path in (*written, *self._written_folders):
             self.signatures.pop(path, None)
             if written.get(path, True) and os.path.lexists(full := f"{self.root}/{path}"):
@@ -72,6 +79,10 @@ class ReusableFolder:
             for folder in to_watch:
                 self._notifications.watch(folder)
             self._notifications.drain()
+
+    def _is_folder(self, path: str) -> bool:
+        entry = self._overlay.get(path, self.base.get(path))
+        return not path or bool(entry and entry.is_directory)
 
     def close(self) -> None:
         if self._notifications:
