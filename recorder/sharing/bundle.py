@@ -19,6 +19,7 @@ from recorder.store.blobs import compress, read_packed
 from recorder.store.changes import read_changes
 from recorder.store.ratings import list_ratings
 from recorder.store.rows import Row, read_rows
+from recorder.store.scores import score_history
 from recorder.store.transfer import referenced_blobs
 
 
@@ -55,12 +56,14 @@ def _members(out: Outgoing) -> Iterator[tuple[str, bytes]]:
 
 
 def _session_members(store: Store, session: Session) -> Iterator[tuple[str, bytes]]:
-    rows: dict[str, list[Row]] = {"scores": list(read_rows(store, "scores", session.id))}
+    rows: dict[str, list[Row]] = {}
     for table in ("terminal", "logs", "tape"):
         rows[table] = []
         for index, row in enumerate(read_rows(store, table, session.id)):
             yield layout.data_member(session.id, table, index), row.pop("data")
             rows[table].append(row)
     changes = [layout.PackedChange.of(change) for change in read_changes(store, session.id)]
-    packed = layout.PackedSession.model_validate({"session": session, "changes": changes, **rows})
+    packed = layout.PackedSession.model_validate(
+        {"session": session, "changes": changes, "scores": score_history(store, session.id), **rows}
+    )
     yield layout.session_member(session.id), compress(to_json(packed))

@@ -11,11 +11,13 @@ from recorder.model.files import Change, Entry
 from recorder.model.score import Rating
 from recorder.model.session import Session
 from recorder.store.blobs import MAX_BLOB_BYTES
+from recorder.store.scores import ScoreRecord
 
 FORMAT = 1
 MANIFEST = "recorder-bundle.json"  # the first member, and the only one that is not compressed
 RATINGS = "ratings.json.zst"
 PAGE_START = '<script type="application/x-recorder-bundle">'
+PAGE_GENERATOR = '<meta name="generator" content="recorder'
 PAGE_END = "</script>"
 
 MAX_UNPACKED_BYTES = 5_000_000_000
@@ -27,8 +29,13 @@ MAX_MANIFEST_BYTES = 10_000_000
 SessionId = Annotated[str, Field(pattern=r"^[0-9a-z]{8,64}$")]
 
 
-class Manifest(Model):
-    format: int
+class Version(Model):
+    """Read before the rest, which a later format may change."""
+
+    format: int = Field(ge=1)
+
+
+class Manifest(Version):
     sessions: list[SessionId]
 
 
@@ -70,20 +77,10 @@ class TapeRow(Model):
     detail: str
 
 
-class ScoreRow(Model):
-    scored_at: str
-    checks_version: str | None
-    turn: int | None
-    name: str
-    value: float | None
-    reason: str
-    detail: str
-
-
 class PackedSession(Model):
     session: Session
     changes: list[PackedChange]
-    scores: list[ScoreRow]
+    scores: list[ScoreRecord]
     terminal: list[BlockRow]
     logs: list[LogRow]
     tape: list[TapeRow]

@@ -13,12 +13,20 @@ from recorder.store.changes import append_changes
 from recorder.store.logs import read_log, save_log
 from recorder.store.ratings import add_rating, list_ratings
 from recorder.store.rows import Row, read_rows, write_rows
+from recorder.store.scores import ScoreRecord, append_scores, score_history
 from recorder.store.sessions import save_session
 from recorder.store.steps import save_steps
 from recorder.store.terminal import append_events, read_events
 from recorder.store.transfer import copy_rows
 from recorder.store.trees import write_tree
 from recorder.workspace.diff import shown_path
+
+
+def redacted_session(session: Session, redactor: Redactor, prefix: str = "") -> Session:
+    """`prefix` comes before each place in the report."""
+    redacted = redactor.replace(session.model_copy(update={"steps": []}), f"{prefix}summary")
+    redacted.steps = [redactor.replace(step, f"{prefix}step {step.n}") for step in session.steps]
+    return redacted
 
 
 class Copier:
@@ -46,7 +54,7 @@ class Copier:
         save_steps(self._target, id, session.steps)
         append_changes(self._target, id, changes)
         self._copy_terminal(id)
-        write_rows(self._target, "scores", id, map(self._score, read_rows(self._source, "scores", id)))
+        append_scores(self._target, id, map(self._score, score_history(self._source, id)))
         if self._contents.logs:
             save_log(self._target, id, self._redactor.replace(read_log(self._source, id), f"{self._prefix}native log"))
         if self._contents.tape:
@@ -73,8 +81,7 @@ class Copier:
                 self._altered.add("task:task.toml")
             setting.task_spec = write_blob(self._target, task_json(task))
             setting.task_files = self._tree(selection.task_files, "task:")
-        session = replace(original.model_copy(update={"steps": [], "setting": setting}), f"{self._prefix}summary")
-        session.steps = [replace(step, f"{self._prefix}step {step.n}") for step in original.steps]
+        session = redacted_session(original.model_copy(update={"setting": setting}), self._redactor, self._prefix)
         session.redacted_files = sorted({*session.redacted_files, *map(shown_path, self._altered)})
         if session.status == "running":
             session.status, session.outcome, session.cause = "interrupted", "error", "interrupted"
@@ -105,10 +112,11 @@ class Copier:
         else:
             copy_rows(self._source, self._target, "terminal", id)
 
-    def _score(self, row: Row) -> Row:
-        name, reason = self._redactor.replace([row["name"], row["reason"]], f"{self._prefix}check output")
-        detail = self._redactor.replace(json.loads(row["detail"]), f"{self._prefix}check output")
-        return row | {"name": name, "reason": reason, "detail": json.dumps(detail), "inputs": None}
+    def _score(self, record: ScoreRecord) -> ScoreRecord:
+        """Without its inputs' hash, by which the receiver would take it for a result of their own."""
+        where = f"{self._prefix}check output"
+        name, score = self._redactor.replace(record.name, where), self._redactor.replace(record.score, where)
+        return record._replace(name=name, score=score, inputs=None)
 
     def _exchange(self, row: Row) -> Row:
         """The length stays, since the details hold offsets into the data."""

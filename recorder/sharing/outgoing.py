@@ -6,7 +6,6 @@ A bundle and a page are both made from it, so a page cannot show what its bundle
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
 
 from recorder.model.figures import counted, size
 from recorder.model.session import Session
@@ -19,6 +18,7 @@ from recorder.store.blobs import blob_size, decompress
 from recorder.store.logs import log_size, read_log
 from recorder.store.ratings import list_ratings
 from recorder.store.rows import has_rows, read_rows, snapshot
+from recorder.store.scores import score_history
 from recorder.store.scratch import scratch_store
 from recorder.store.sessions import load_session, resolve_id
 from recorder.store.terminal import read_events, terminal_extent
@@ -108,6 +108,6 @@ def learn_from(store: Store, selections: Sequence[Selection], contents: Contents
         redactor.learn_events(read_events(store, session.id))
         if contents.logs:
             redactor.learn(read_log(store, session.id))
-        tape = read_rows(store, "tape", session.id) if contents.tape else ()
-        for row in chain(read_rows(store, "scores", session.id), tape):
-            redactor.learn([row["detail"], row.get("reason"), "data" in row and decompress(row["data"])])
+        redactor.learn([record.score for record in score_history(store, session.id)])
+        for row in read_rows(store, "tape", session.id) if contents.tape else ():
+            redactor.learn([row["detail"], decompress(row["data"])])

@@ -75,6 +75,12 @@ def select(store: Store, session: Session, contents: Contents) -> Selection:
     return selection
 
 
+def work_changes(store: Store, session: Session) -> list[Change]:
+    """For a patch, which may hold any link: `git apply` has its own guard against those that lead out."""
+    matcher = IgnoreMatcher(session.setting.ignores, session.setting.housekeeping)
+    return [c for c in read_changes(store, session.id) if is_inside(c.path) and not matcher.ignored(c.path)]
+
+
 def _gives_the_answer(path: str) -> bool:
     names = path.split("/")
     return names[0] in ("solution", "scripts", "solution.sh") or (names[0] == "steps" and names[2:3] == ["solution"])

@@ -13,7 +13,7 @@ def scratch_store(like: Store) -> Iterator[Store]:
     """Empty, with no search index. Copying the tables of an open store is many times quicker than migrating."""
     definitions = like.db.execute(
         "SELECT sql FROM sqlite_master WHERE type IN ('table', 'index') AND name NOT LIKE 'sqlite%'"
-        " AND sql NOT LIKE 'CREATE VIRTUAL%' ORDER BY rowid"
+        " AND name NOT LIKE 'search%' ORDER BY rowid"
     ).fetchall()
     unsafe_but_quick = "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF"
     with scratch_folder() as folder:

@@ -1,0 +1,103 @@
+"""Open a stranger's bundle, or the one in a page, and read its members within the limits."""
+
+import base64
+import binascii
+import io
+import mmap
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import zstandard
+
+from recorder.model.figures import size
+from recorder.sharing import bundle_format as layout
+from recorder.sharing.paths import is_inside
+
+_NAME_AT = 30  # where a ZIP file has its first member's name
+_FRAME_HEADER_BYTES = 18
+
+
+class BadBundle(Exception):
+    """Why a bundle is refused, as a clause that can follow its name."""
+
+
+def starts_as_bundle(head: bytes) -> bool:
+    return head.startswith(b"PK\3\4") and head.startswith(layout.MANIFEST.encode(), _NAME_AT)
+
+
+def starts_as_page(head: bytes) -> bool:
+    return head.removeprefix(b"\xef\xbb\xbf").lstrip().lower().startswith((b"<!doctype html", b"<html"))
+
+
+class Archive:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._members = {member.filename: member for member in archive.infolist()}
+
+    def manifest(self) -> bytes:
+        if self._member(layout.MANIFEST).file_size > layout.MAX_MANIFEST_BYTES:
+            raise BadBundle("its list of sessions is too long")
+        return self._archive.read(layout.MANIFEST)
+
+    def check_limits(self) -> None:
+        """From the sizes that the members declare, to which zstd then holds them. Nothing is unpacked for this."""
+        if len(self._members) > layout.MAX_MEMBERS:
+            raise BadBundle(f"it has more parts than the limit of {layout.MAX_MEMBERS:,}")
+        total = 0
+        for name in self._members:
+            if not is_inside(name):
+                raise BadBundle(f"the path {name!r} leads out of its folder")
+            if name == layout.MANIFEST:
+                continue
+            with self._archive.open(self._member(name)) as member:
+                unpacked = zstandard.get_frame_parameters(member.read(_FRAME_HEADER_BYTES)).content_size
+            if unpacked > (limit := layout.member_limit(name)):
+                raise BadBundle(f"its part {name!r} may unpack to more than the limit of {size(limit)}")
+            total += max(unpacked, self._members[name].file_size)
+            if total > layout.MAX_UNPACKED_BYTES:
+                raise BadBundle(f"it unpacks to more than the limit of {size(layout.MAX_UNPACKED_BYTES)}")
+
+    def blob_hashes(self) -> list[str]:
+        return [name[len("blobs/") : -len(".zst")] for name in self._members if name.startswith("blobs/")]
+
+    def read(self, name: str) -> tuple[bytes, bytes]:
+        """Compressed and plain."""
+        data = self._archive.read(self._member(name))
+        return data, self._decompressor.decompress(data, allow_extra_data=False)
+
+    def _member(self, name: str) -> zipfile.ZipInfo:
+        if name not in self._members:
+            raise BadBundle(f"its part {name!r} is missing")
+        member = self._members[name]
+        if member.compress_type != zipfile.ZIP_STORED or member.compress_size != member.file_size:
+            raise BadBundle(f"its part {name!r} was packed again by another program")
+        return member
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[Archive]:
+    with path.open("rb") as file:
+        source = io.BytesIO(_bundle_in_page(file.fileno())) if starts_as_page(file.read(1024)) else file
+        try:
+            archive = zipfile.ZipFile(source)
+        except zipfile.BadZipFile:
+            raise BadBundle("it is cut short or damaged") from None
+        with archive:
+            yield Archive(archive)
+
+
+def _bundle_in_page(handle: int) -> bytes:
+    with mmap.mmap(handle, 0, access=mmap.ACCESS_READ) as page:
+        start = page.rfind(layout.PAGE_START.encode())
+        end = page.find(layout.PAGE_END.encode(), max(start, 0))
+        if start < 0 or end < 0:
+            raise BadBundle("the page is cut short, or `recorder share` did not write it")
+        if end - start > layout.MAX_UNPACKED_BYTES:
+            raise BadBundle(f"it is larger than the limit of {size(layout.MAX_UNPACKED_BYTES)}")
+        try:
+            return base64.b64decode(page[start + len(layout.PAGE_START) : end])
+        except binascii.Error:
+            raise BadBundle("the bundle in the page is damaged") from None
