@@ -2,13 +2,13 @@
 
 from typing import Literal
 
+from recorder.analysis import wording
 from recorder.analysis.contenders import pooled_rate
 from recorder.analysis.grouping import Attempts, Entry, Field, basis_for
 from recorder.analysis.intervals import difference_interval
 from recorder.analysis.pairs import alpha_for, difference, meetings, model_name
 from recorder.analysis.result import Basis, Change, Difference, TaskChange
 from recorder.analysis.selection import VERDICTS, is_contender, listed
-from recorder.analysis.wording import points
 from recorder.model.errors import RecorderError
 from recorder.model.session import Contender
 
@@ -81,7 +81,7 @@ def _change(baseline: Entry, candidate: Entry, field: Field, alpha: float) -> Ch
         overfitting=_overfitting(main, held_out, held_out_rates),
         sentences=[],
     )
-    change.sentences = _sentences(change)
+    change.sentences = wording.change_sentences(change)
     return change
 
 
@@ -133,21 +133,3 @@ def _overfitting(main: Difference, held_out: Difference, rates: list[float]) -> 
     if main.winner == main.a:
         return "likely"
     return "possible" if main.difference >= LARGE_MOVE else None
-
-
-def _sentences(change: Change) -> list[str]:
-    sentences = [change.difference.sentence]
-    if change.held_out:
-        sentences.append(f"On held-out tasks: {change.held_out.sentence}")
-    if change.overfitting and change.held_out:
-        sentences.append(
-            f"{change.overfitting.capitalize()} overfitting: {change.candidate} moves "
-            f"{points(change.difference.difference)} points on the other tasks, "
-            f"but {points(change.held_out.difference)} on the held-out ones."
-        )
-    if change.untested:
-        sentences.append(f"{change.candidate} has no verdict on: {listed(change.untested)}.")
-    if change.regression:
-        broke = f"broke {listed([move.task for move in change.broke])}" if change.broke else "passes less often"
-        sentences.append(f"Regression: {change.candidate} {broke}.")
-    return sentences

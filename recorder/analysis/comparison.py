@@ -43,8 +43,10 @@ def compare(
     named = session_ids is not None
     results = read_results(store, None if session_ids is None else [resolve_id(store, each) for each in session_ids])
     results = selection.of_tasks(results, tasks) if tasks else results
-    results = selection.of_contenders(results, contenders) if contenders else results
     results, earlier = _of_batches(results, batch, baseline)
+    if contenders and baseline and not earlier:
+        contenders = [*contenders, baseline.split(" ")[0]]  # a label's qualifiers follow a space
+    results = selection.of_contenders(results, contenders) if contenders else results
     results = selection.comparable(results, notes, include_forks=include_forks or named)
     results = results if all_versions or named else selection.newest_versions(results, notes)
     field = _field(results, by_batch=earlier is not None)
@@ -55,8 +57,9 @@ def compare(
     entries = sorted(summaries, key=lambda entry: _order(summaries[entry], by_first_tries))
     differences = pairs.all_pairs(entries, field)
     wins = Counter(pair.winner for pair in differences if pair.winner)
-    winner = next((label for label, count in wins.items() if count == len(entries) - 1), None)
     rows = [summaries[entry] for entry in entries]
+    rivals = sum(row.pass_rate is not None for row in rows) - 1
+    winner = next((label for label, count in wins.items() if count == rivals), None)
     changes = _changes(field, baseline, earlier, notes) if baseline is not None and entries else []
     return Comparison(
         headline=wording.headline(rows, differences, winner),
@@ -121,7 +124,7 @@ def _changes(field: Field, baseline: str, batch: str | None, notes: list[str]) -
         before = baselines.named_entries(field, baseline)
     after = [entry for entry in field.entries if entry not in before]
     if not before or not after:
-        notes.append("Nothing can be set against the baseline. Run both sides on the same version of a task.")
+        notes.append("Nothing can be set against the baseline. Run another contender or batch on its tasks.")
         return []
     return baselines.changes(baselines.pair_off(before, after, notes), field)
 
@@ -137,8 +140,12 @@ def _cautions(summaries: dict[Entry, ContenderResult], field: Field) -> list[str
     rows = list(summaries.values())
     notes = []
     if scripted := [row.label for row in rows if row.scripted]:
-        who = "All of these models" if len(scripted) == len(rows) else selection.listed(scripted)
-        notes.append(f"{who}: scripted, so the figures say nothing about any real model.")
+        who = (
+            "Every model here follows"
+            if len(scripted) == len(rows)
+            else f"For {selection.listed(scripted)}, the model follows"
+        )
+        notes.append(f"{who} a script, so the figures say nothing about a real one.")
     if fixed := [row.label for row in rows if not row.correctable]:
         notes.append(f"Compared on first tries, as they cannot take a correction: {selection.listed(fixed)}.")
     configurations = {(row.agent, row.model, row.agent_config) for row in rows}

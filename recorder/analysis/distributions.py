@@ -12,7 +12,7 @@ def critical_z(alpha: float) -> float:
     return NormalDist().inv_cdf(1 - alpha / 2)
 
 
-def find_root(f: Callable[[float], float], start: float, end: float, tolerance: float = 1e-7) -> float:
+def find_root(f: Callable[[float], float], start: float, end: float, tolerance: float = 1e-6) -> float:
     """Where f crosses zero, by false position (Illinois). Its signs at the two ends must differ."""
     at_start, at_end = f(start), f(end)
     while abs(at_end) > tolerance and abs(end - start) > 1e-13:

@@ -14,11 +14,16 @@ CONTRARY_Z = -2.326  # one task in a hundred falls below this by chance
 
 
 def task_results(entries: list[Entry], field: Field) -> list[TaskResult]:
-    contrary = _against_the_suite(field)
+    judges = field.poolable
+    contrary = _against_the_suite(judges, field.main)
     rows = []
     for label, task in field.tasks.items():
         attempts = {entry.label: entry.attempts[label] for entry in entries if label in entry.attempts}
-        flag = "against_the_suite" if label in contrary else _saturation(list(attempts.values()))
+        flag = (
+            "against_the_suite"
+            if label in contrary
+            else _saturation([e.attempts[label] for e in judges if label in e.attempts])
+        )
         rows.append(
             TaskResult(
                 label=label,
@@ -59,13 +64,13 @@ def _saturation(attempts: list[Attempts]) -> TaskFlag | None:
     return "everyone_passes" if pooled(judged, "first_try").passed == tally.attempts else None
 
 
-def _against_the_suite(field: Field) -> set[str]:
+def _against_the_suite(entries: list[Entry], tasks: list[str]) -> set[str]:
     """The tasks whose passes fall as the contenders' standing on the other tasks rises."""
-    basis = basis_for(field.entries)
+    basis = basis_for(entries)
     tallies: dict[str, dict[Entry, Tally]] = {}
     leads: defaultdict[Entry, dict[str, float]] = defaultdict(dict)  # over each task's mean
-    for task in field.main:
-        everyone = {entry: entry.attempts[task].tallies[basis] for entry in field.entries if task in entry.attempts}
+    for task in tasks:
+        everyone = {entry: entry.attempts[task].tallies[basis] for entry in entries if task in entry.attempts}
         if len(judged := {entry: tally for entry, tally in everyone.items() if tally.attempts}) > 1:
             tallies[task] = judged
             average = sum(tally.rate for tally in judged.values()) / len(judged)

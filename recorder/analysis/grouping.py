@@ -60,6 +60,12 @@ class Field:
     main: list[str]  # the tasks that the ranking rests on
     held_out: list[str]
 
+    @property
+    def poolable(self) -> list[Entry]:
+        """For findings that rest on all contenders at once, which must not mix scripted models with real ones."""
+        real = [entry for entry in self.entries if not entry.identity.scripted]
+        return real if len(real) > 1 else [entry for entry in self.entries if entry.identity.scripted]
+
 
 def basis_for(entries: Iterable[Entry]) -> Basis:
     return "outcome" if all(entry.correctable for entry in entries) else "first_try"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from typing import NamedTuple
 
 from recorder.analysis.distributions import beta_quantile, critical_z, find_root
@@ -42,6 +43,11 @@ def similar_tasks_interval(values: list[tuple[float, int]], alpha: float = ALPHA
     return _lower_bound(values, alpha), 1 - _lower_bound([(1 - value, tasks) for value, tasks in values], alpha)
 
 
+def similar_tasks_difference(matches: Matches, alpha: float = ALPHA) -> Interval:
+    low, high = similar_tasks_interval([((a.rate - b.rate + 1) / 2, n) for (a, b), n in matches.items()], alpha)
+    return 2 * low - 1, 2 * high - 1
+
+
 def _lower_bound(values: list[tuple[float, int]], alpha: float) -> float:
     count = sum(tasks for _, tasks in values) + 1
     mean = sum(value * tasks for value, tasks in values) / count
@@ -57,20 +63,24 @@ def mean_difference(matches: Matches) -> float:
     return round(sum((a.rate - b.rate) * tasks for (a, b), tasks in matches.items()) / sum(matches.values()), 12) + 0.0
 
 
-def difference_interval(matches: Matches, alpha: float = ALPHA, *, continuity: bool = True) -> Interval:
+def difference_interval(matches: Matches, alpha: float = ALPHA) -> Interval:
     """Miettinen and Nurminen's score interval, stratified by task, with Hauck and Anderson's continuity correction."""
     tasks = sum(matches.values())
-    step = 1 / (tasks * min(min(a.attempts, b.attempts) for a, b in matches))
-    correction = step / 2 if continuity else 1e-9
+    correction = 0.5 / (tasks * min(min(a.attempts, b.attempts) for a, b in matches))
     strata = [(a.rate, a.attempts, b.rate, b.attempts, count) for (a, b), count in matches.items()]
     observed, z = mean_difference(matches), critical_z(alpha)
 
+    @cache
     def excess(gap: float) -> float:
         return abs(gap - observed) - correction - z * math.sqrt(_summed_variance(strata, gap)) / tasks
 
     def end(limit: float) -> float:
         start = observed + limit * correction
-        return limit if abs(start) >= 1 and start * limit > 0 else find_root(excess, start, limit)
+        if start * limit >= 1:
+            return limit
+        # With much data the variance hardly moves, and the end lies just short of this guess.
+        guess = start - 1.1 * limit * excess(start)
+        return find_root(excess, start, guess if abs(guess) < 1 and excess(guess) > 0 else limit)
 
     return end(-1.0), end(1.0)
 
@@ -103,6 +113,9 @@ def sessions_to_show(matches: Matches, gap: float, alpha: float) -> int:
     for (a, b), count in matches.items():
         passed, attempts = a.passed + b.passed, a.attempts + b.attempts
         noise += count * passed * (attempts - passed) / (attempts * (attempts - 1)) / tasks
+    # A few sessions that agree are weak evidence of steadiness, so two coin tosses are mixed in.
+    evidence = sum(count * (a.attempts + b.attempts - 1) for (a, b), count in matches.items())
+    noise = (noise * evidence + 2 * 0.25) / (evidence + 2)
     noise = min(0.25, max(noise, gap / 2 * (1 - gap / 2)))  # no two rates so far apart can be steadier
     each = 2 * noise * ((critical_z(alpha) + Z_FOR_POWER) / gap) ** 2 + 1 / gap
     repeats = math.ceil(each / tasks)

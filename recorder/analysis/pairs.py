@@ -14,7 +14,7 @@ from recorder.analysis.intervals import (
     difference_interval,
     mean_difference,
     sessions_to_show,
-    similar_tasks_interval,
+    similar_tasks_difference,
     spanning,
 )
 from recorder.analysis.result import Basis, Difference, Effect
@@ -51,9 +51,7 @@ def difference(a: str, b: str, met: Meetings, basis: Basis, alpha: float) -> Dif
         low, high = found.ci = difference_interval(matches, alpha)
         found.difference_with_errors = _with_errors_as_failures(met, basis)
         if found.shared_tasks > 1:
-            shifted = [((x.rate - y.rate + 1) / 2, count) for (x, y), count in matches.items()]
-            lowest, highest = similar_tasks_interval(shifted, alpha)
-            found.ci_similar_tasks = spanning(found.ci, (2 * lowest - 1, 2 * highest - 1))
+            found.ci_similar_tasks = spanning(found.ci, similar_tasks_difference(matches, alpha))
         if low <= 0 <= high:
             found.verdict, found.gap_sought = "cannot_tell", max(abs(gap), SMALLEST_GAP_SOUGHT)
             found.more_sessions = sessions_to_show(matches, found.gap_sought, alpha)
@@ -83,7 +81,7 @@ def model_name(entry: Entry) -> str | None:
 
 def effects(field: Field) -> list[Effect]:
     """Where a model ran in several agents: agents with the model held the same, and models with the agent."""
-    newest = {(entry.identity.agent, model): entry for entry in field.entries if (model := model_name(entry))}
+    newest = {(entry.identity.agent, model): entry for entry in field.poolable if (model := model_name(entry))}
     if len({model for _, model in newest}) == len(newest):
         return []
     by_model = {(model, agent): entry for (agent, model), entry in newest.items()}

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from recorder.analysis.result import Cell, Change, Comparison, ContenderResult, Difference, Rate, Taste
+from recorder.analysis.result import Cell, Change, Comparison, ContenderResult, Difference, Rate, TaskResult, Taste
 from recorder.analysis.selection import listed
 from recorder.analysis.wording import TASK_FLAGS, about, percent_range, points, points_range
 from recorder.model.figures import UNKNOWN, counted, dollars, percent, seconds
 
 MOST_PAIRS_IN_BRIEF = 10
+MOST_TASKS_IN_BRIEF = 50
 
 
 @dataclass
@@ -29,12 +30,14 @@ def sections(comparison: Comparison, *, full: bool = False) -> list[Section]:
     several_tasks = len(comparison.tasks) > 1
     found = [_contenders(rows)] if any(row.sessions for row in rows) else []
     found.append(Section(lines=[comparison.headline]))
-    if full or repeated:
-        found += [_details(rows), _pairs(comparison, full), _effects(comparison)]
+    if full or repeated or any(row.held_out for row in rows):
+        found.append(_details(rows))
+    if full or (repeated and not comparison.changes):
+        found += [_pairs(comparison, full), _effects(comparison)]
     if full:
         found.append(_checks(rows))
     if full or several_tasks or not comparison.tasks[0].ranked:
-        found += _grids(comparison)
+        found += _grids(comparison, full)
     found += [_taste(comparison.taste)] if comparison.taste else []
     found += [_change(change) for change in comparison.changes]
     found.append(Section(lines=(_slowest(comparison) if full or several_tasks else []) + comparison.notes))
@@ -155,12 +158,23 @@ def _costed(cell: Cell | None) -> str:
     return f"{seconds(cell.median_s)}, {dollars(cell.mean_cost_usd)}"
 
 
-def _grids(comparison: Comparison) -> list[Section]:
+def _spread(task: TaskResult) -> float:
+    rates = [cell.pass_rate for cell in task.cells.values() if cell.pass_rate is not None]
+    return max(rates) - min(rates) if rates else 0
+
+
+def _grids(comparison: Comparison, full: bool) -> list[Section]:
     labels = [row.label for row in comparison.contenders]
     by_task, held_out, unranked = (
         Section(title, ["Task", *labels]) for title in ("By task", "Held-out tasks", "Unranked tasks: time and cost")
     )
-    for task in comparison.tasks:
+    tasks = comparison.tasks
+    if not full and len(tasks) > MOST_TASKS_IN_BRIEF:
+        tasks = sorted(tasks, key=_spread, reverse=True)[:MOST_TASKS_IN_BRIEF]
+        by_task.lines.append(
+            f"These {len(tasks)} tasks set contenders furthest apart. --full shows all {len(comparison.tasks):,}."
+        )
+    for task in tasks:
         section = unranked if not task.ranked else held_out if task.held_out else by_task
         section.rows.append([task.label, *((_cell if task.ranked else _costed)(task.cells.get(x)) for x in labels)])
     for flag, words in TASK_FLAGS.items():

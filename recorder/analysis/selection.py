@@ -89,11 +89,14 @@ def comparable(results: list[SessionResult], notes: list[str], *, include_forks:
 def _with_missing_versions(results: list[SessionResult]) -> list[SessionResult]:
     """An error may come before a session's versions are known. It then counts with the newest ones."""
     judged = [result for result in results if result.outcome in VERDICTS]
+    versions = {result.task: result.task_version for result in judged}
     checks = {(result.task, result.task_version): result.checks_version for result in judged}
     configs = {(result.agent, result.model): result.agent_config for result in judged}
     filled = []
     for result in results:
         if result.outcome == "error":
+            if not result.task_version and (version := versions.get(result.task)):
+                result = replace(result, task_version=version)
             if not result.checks_version and (version := checks.get((result.task, result.task_version))):
                 result = replace(result, checks_version=version)
             if not result.agent_config and (config := configs.get((result.agent, result.model))):

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from recorder.analysis.result import ContenderResult, Difference, Interval, TaskFlag
-from recorder.model.figures import UNKNOWN, counted
+from recorder.analysis.result import Change, ContenderResult, Difference, Interval, TaskFlag
+from recorder.analysis.selection import listed
+from recorder.model.figures import UNKNOWN
 
 TASK_FLAGS: dict[TaskFlag, str] = {
     "everyone_passes": "everyone passes",
@@ -13,7 +14,10 @@ TASK_FLAGS: dict[TaskFlag, str] = {
 
 
 def points(difference: float | None) -> str:
-    return UNKNOWN if difference is None else f"{difference * 100:+.0f}"
+    if difference is None:
+        return UNKNOWN
+    # Near zero a decimal is kept, or an interval that just leaves it out would seem to hold it.
+    return f"{difference * 100:+.{int(abs(difference) < 0.0095)}f}" if difference else "0"
 
 
 def points_range(interval: Interval | None) -> str:
@@ -34,7 +38,7 @@ def verdict(pair: Difference) -> str:
         return f"{pair.a} and {pair.b} have a verdict on no shared task, so they cannot be compared."
     low, high = pair.ci
     ahead, behind, interval = (pair.a, pair.b, pair.ci) if pair.difference >= 0 else (pair.b, pair.a, (-high, -low))
-    gap = f"{abs(pair.difference) * 100:.0f} points ({points_range(interval)})"
+    gap = f"{points(abs(pair.difference)).lstrip('+')} points ({points_range(interval)})"
     first = " on the first try" if pair.basis == "first_try" else ""
     if pair.verdict == "different":
         return f"{ahead} passes more often{first} than {behind}, by {gap}."
@@ -43,13 +47,15 @@ def verdict(pair: Difference) -> str:
             f"No winner: {ahead} leads {behind}{first} by {gap}, but not if errors count as failures. "
             "See `recorder triage`, then run those again."
         )
-    return f"The data cannot tell {ahead} from {behind}{first}: the gap is {gap}. {_what_it_would_take(pair)}"
+    return (
+        f"The data cannot tell {ahead} from {behind}{first}: the gap is {gap}. {_what_it_would_take(pair, 'the two')}"
+    )
 
 
-def _what_it_would_take(pair: Difference) -> str:
+def _what_it_would_take(pair: Difference, whom: str) -> str:
     return (
         f"A real gap of {(pair.gap_sought or 0) * 100:.0f} points would take "
-        f"{about(pair.more_sessions or 0)} more sessions of the two to show."
+        f"{about(pair.more_sessions or 0)} more sessions of {whom} to show."
     )
 
 
@@ -64,17 +70,19 @@ def headline(contenders: Sequence[ContenderResult], pairs: Sequence[Difference],
         return f"{only}, so there is no ranking. Run another on the same tasks."
     if all(pair.verdict == "no_shared_task" for pair in pairs):
         return "No shared task has a verdict for two contenders, so there is no ranking. Run them on the same tasks."
-    if len(pairs) == 1:
-        return pairs[0].sentence
+    if len(judged) == 2:
+        return next(pair.sentence for pair in pairs if pair.shared_tasks)
     if winner:
         first = " on the first try" if any(p.basis == "first_try" for p in pairs if winner in (p.a, p.b)) else ""
-        return f"{winner} passes more often{first} than every other contender on these tasks."
+        others = "every other contender" + (" with a verdict" if len(judged) < len(contenders) else "")
+        return f"On these tasks, {winner} passes more often{first} than {others}."
     if doubtful := [pair for pair in pairs if pair.verdict == "depends_on_errors"]:
         return doubtful[0].sentence
-    if clear := sum(pair.verdict == "different" for pair in pairs):
-        return f"No single winner: {clear} of {counted(len(pairs), 'pair')} can be told apart, but no one beats all."
+    if clear := [pair for pair in pairs if pair.winner]:
+        detail = f"{len(clear):,} of {len(pairs):,} pairs can be told apart." if clear[1:] else clear[0].sentence
+        return f"No one is clearly ahead of all the others. {detail}"
     easiest = min((pair for pair in pairs if pair.more_sessions), key=lambda pair: pair.more_sessions or 0)
-    return f"No winner: the data cannot tell these pass rates apart. {_what_it_would_take(easiest)}"
+    return f"No winner: the data cannot tell these pass rates apart. {_what_it_would_take(easiest, 'a pair')}"
 
 
 def _why_no_verdict(contenders: Sequence[ContenderResult]) -> str:
@@ -84,3 +92,30 @@ def _why_no_verdict(contenders: Sequence[ContenderResult]) -> str:
     if sessions == sum(contender.errors for contender in contenders):
         return "There are only errors, so there is no ranking. See why with: recorder triage"
     return "No session has a verdict, so there is no ranking. Add checks to the task, then: recorder rescore"
+
+
+def change_sentences(change: Change) -> list[str]:
+    sentences = [change.difference.sentence]
+    if held_out := change.held_out:
+        moved = f"{points(held_out.difference)} points ({points_range(held_out.ci)})"
+        sentences.append(f"On held-out tasks: {moved if held_out.ci else 'none has a verdict on both sides'}.")
+    if change.overfitting:
+        sentences.append(overfitting(change))
+    if change.untested:
+        sentences.append(f"{change.candidate} has no verdict on: {listed(change.untested)}.")
+    if change.regression:
+        sentences.append(regression(change))
+    return sentences
+
+
+def overfitting(change: Change) -> str:
+    held_out = change.held_out.difference if change.held_out else None
+    return (
+        f"{str(change.overfitting).capitalize()} overfitting: against {change.baseline}, {change.candidate} moves "
+        f"{points(change.difference.difference)} points on the other tasks but {points(held_out)} on held-out ones."
+    )
+
+
+def regression(change: Change) -> str:
+    what = f"broke {listed([move.task for move in change.broke])}" if change.broke else "passes less often"
+    return f"Regression: {change.candidate} {what}."

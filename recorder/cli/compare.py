@@ -1,9 +1,11 @@
+import gc
 from typing import Annotated, Literal
 
 import typer
 
 from recorder.analysis.comparison import compare as compare_sessions
 from recorder.analysis.result import Comparison
+from recorder.analysis.wording import regression
 from recorder.cli.common import AsJson, Db, new_app, note, open_store, print_json
 from recorder.model.errors import RecorderError, UsageError
 
@@ -47,6 +49,7 @@ def compare(
         raise UsageError(f"--json and --format {output} exclude each other. Give one of them.")
     if fail_on_regression and baseline is None:
         raise UsageError("--fail-on-regression needs something to compare with. Add --baseline.")
+    gc.disable()  # all that is made lives to the end, and searching it for garbage takes a fifth of the time
     with open_store(db) as store:
         comparison = compare_sessions(
             store,
@@ -81,7 +84,7 @@ def _print(comparison: Comparison, output: Format, full: bool) -> None:
 def _fail_on_regression(comparison: Comparison) -> None:
     for change in comparison.changes:
         if change.regression:
-            raise RecorderError(f"{change.sentences[-1]} Open its sessions with: recorder show ID")
+            raise RecorderError(f"{regression(change)} Open its sessions with: recorder show ID")
     # A gate that saw nothing must not pass.
     if not comparison.changes or not all(change.difference.shared_tasks for change in comparison.changes):
         raise RecorderError(

@@ -67,6 +67,7 @@ def read_results(store: Store, ids: Sequence[str] | None = None) -> list[Session
             result.status, result.outcome, result.cause = "interrupted", "error", "interrupted"
         if result.batch and result.slot and result.origin == "run":
             if earlier := latest_attempts.get((result.batch, result.slot)):
+                earlier.cause = earlier.cause if earlier.outcome == "error" else "superseded"
                 earlier.retried, earlier.status, earlier.outcome = True, "finished", "error"
             latest_attempts[result.batch, result.slot] = result
         results.append(result)
