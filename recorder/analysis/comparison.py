@@ -62,7 +62,7 @@ def compare(
     winner = next((label for label, count in wins.items() if count == rivals), None)
     changes = _changes(field, baseline, earlier, notes) if baseline is not None and entries else []
     return Comparison(
-        headline=wording.headline(rows, differences, winner),
+        headline=wording.changes_headline(changes) or wording.headline(rows, differences, winner),
         winner=winner,
         contenders=rows,
         pairs=differences,

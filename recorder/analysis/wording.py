@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from recorder.analysis.result import Change, ContenderResult, Difference, Interval, TaskFlag
 from recorder.analysis.selection import listed
-from recorder.model.figures import UNKNOWN
+from recorder.model.figures import UNKNOWN, counted
 
 TASK_FLAGS: dict[TaskFlag, str] = {
     "everyone_passes": "everyone passes",
@@ -92,6 +92,22 @@ def _why_no_verdict(contenders: Sequence[ContenderResult]) -> str:
     if sessions == sum(contender.errors for contender in contenders):
         return "There are only errors, so there is no ranking. See why with: recorder triage"
     return "No session has a verdict, so there is no ranking. Add checks to the task, then: recorder rescore"
+
+
+def changes_headline(changes: Sequence[Change]) -> str | None:
+    if not any(change.difference.shared_tasks for change in changes):
+        return None
+    fixed, broke = sum(len(change.fixed) for change in changes), sum(len(change.broke) for change in changes)
+    sentences = [f"Against the baseline: {counted(fixed, 'task')} fixed, {broke:,} broken."]
+    if better := [change.candidate for change in changes if change.difference.winner == change.candidate]:
+        sentences.append(f"Clearly better: {listed(better)}.")
+    if worse := [change.candidate for change in changes if change.regression]:
+        sentences.append(f"Regressed: {listed(worse)}.")
+    if not better and not worse:
+        sentences.append("The data shows no clear change in pass rate.")
+    if suspects := [change.candidate for change in changes if change.overfitting]:
+        sentences.append(f"The gain does not carry over to held-out tasks: {listed(suspects)}.")
+    return " ".join(sentences)
 
 
 def change_sentences(change: Change) -> list[str]:

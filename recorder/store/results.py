@@ -82,11 +82,13 @@ def _tags(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=1024)
 def _verdicts(text: str) -> tuple[tuple[tuple[str, bool], ...], int | None]:
     checks = []
-    outside: set[tuple[str, str, int]] | None = None
+    outside: set[tuple[str, str, int]] = set()  # a line that two scope checks flag counts once
+    totals = []  # a score lists only so many of its lines
     for name, score in from_json(text).items():
         if score["value"] is None:
             continue
         checks.append((name, score["value"] >= 1))
         if score["kind"] == "scope":
-            outside = (outside or set()) | {(line["path"], line["side"], line["line"]) for line in score["flagged"]}
-    return tuple(checks), None if outside is None else len(outside)
+            outside.update((line["path"], line["side"], line["line"]) for line in score["flagged"])
+            totals.append(score.get("flagged_total") or 0)
+    return tuple(checks), max(len(outside), *totals) if totals else None

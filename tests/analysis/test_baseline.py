@@ -70,6 +70,7 @@ def test_a_gain_that_does_not_carry_over(store, tuned, held_before, held_after, 
     add_suite(store, "tuned:m", held_after, "held", held_out=True)
     comparison = compare(store, baseline="plain:m")
     assert comparison.changes[0].overfitting == flag
+    assert ("does not carry over" in comparison.headline) == bool(flag)
     assert [change.candidate for change in held_out_overfitting(store)] == ["tuned:m"] * bool(flag)
     plain = comparison.contenders[1]
     assert (plain.pass_rate, plain.held_out.passed) == (0, held_before.count("p"))

@@ -30,6 +30,13 @@ def test_a_contenders_figures(store):
     assert row.ci_similar_tasks[0] < row.ci[0] < 0.75 < row.ci[1]
 
 
+def test_out_of_scope_lines_count_once_and_past_those_listed(store):
+    three = scope(3)["in-scope"]
+    add(store, "twice", "one", "p", scores={"narrow": three, "wide": three})
+    add(store, "vast", "one", "p", scores={"narrow": three.model_copy(update={"flagged_total": 5000})})
+    assert [row.mean_out_of_scope_lines for row in compare(store).contenders] == [3, 5000]
+
+
 def test_unknown_is_not_zero(store):
     add(store, "a", "one", "pp", scores={"in-scope": Score(kind="scope")})
     add(store, "b", "one", "p", cost=3.0)
