@@ -100,9 +100,9 @@ def changes_headline(changes: Sequence[Change]) -> str | None:
     fixed, broke = sum(len(change.fixed) for change in changes), sum(len(change.broke) for change in changes)
     sentences = [f"Against the baseline: {counted(fixed, 'task')} fixed, {broke:,} broken."]
     if better := [change.candidate for change in changes if change.difference.winner == change.candidate]:
-        sentences.append(f"Clearly better: {listed(better)}.")
+        sentences.append(f"Clearly better overall: {listed(better)}.")
     if worse := [change.candidate for change in changes if change.regression]:
-        sentences.append(f"Regressed: {listed(worse)}.")
+        sentences.append(f"With a regression: {listed(worse)}.")
     if not better and not worse:
         sentences.append("The data shows no clear change in pass rate.")
     if suspects := [change.candidate for change in changes if change.overfitting]:
