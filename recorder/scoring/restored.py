@@ -17,6 +17,7 @@ from recorder.sandbox.sandbox import Access, Place
 from recorder.scoring.borrowing import ignored_files_of
 from recorder.scoring.checks.kind import Broke, CannotRun, digest
 from recorder.scoring.kit import Kit
+from recorder.scoring.trust import NEEDS_TRUST
 from recorder.scoring.work import Work
 
 SETUP_TIMEOUT_S = 1800
@@ -65,6 +66,8 @@ def score_restored(check: Check, work: Work, kit: Kit, run: Callable[[Restored],
     """`run` raises Broke if it gets no verdict. If it gets one without the agent's work, the agent has failed."""
     if not work.whole.setting.start_tree:
         raise CannotRun("It needs the workspace, and the session's starting files are not in this store.")
+    if work.whole.imported and not kit.options.trust:
+        raise CannotRun(NEEDS_TRUST)
     try:
         with _restored(check, work, kit, work.overlay) as restored:
             return run(restored)

@@ -58,6 +58,9 @@ class Scorer:
     def score(self, session: Session, task: StoredTask | None) -> Session:
         """Set and save the scores and the outcome of a freshly derived session. Without a task, only triage it."""
         checks = task.task.checks if task else []
+        self.not_run = {}
+        if not (checks or (task and task.task.folder)) and not all(score.added for score in session.scores.values()):
+            return session  # its scores came from a task that is not at hand, and nothing replaces them
         version = self._checks_version(task)
         ledger = _Ledger(score_history(self._store, session.id), version)
         first: dict[str, Score] = {}
@@ -113,8 +116,6 @@ class Scorer:
         turn = work.turn.n if work.turn else None
         inputs = earlier = None
         try:
-            if kind.runs_code and session.imported and not options.trust:
-                raise CannotRun("It would run code from an imported session. If you trust its author, pass --trust.")
             inputs = kind.inputs(check, work, self._kit) if kind.inputs else None
             earlier = ledger.find(turn, inputs)
             # A verdict that was paid for stays while no new one can be had.

@@ -64,4 +64,4 @@ def _lacks_what_was_asked_for(said: str, work: Work) -> bool:
     )
 
 
-KIND = Kind(_score, workspace_inputs, runs_code=True)
+KIND = Kind(_score, workspace_inputs)

@@ -34,7 +34,7 @@ class _Judge(NamedTuple):
     key: str | None
 
 
-def _configured() -> _Judge:
+def configured_judge() -> _Judge:
     """Only variables of our own count: a key that was set for something else must not send work anywhere."""
     url, model, key = (os.environ.get(f"RECORDER_JUDGE_{name}", "").strip() for name in ("URL", "MODEL", "API_KEY"))
     if not (url and model):
@@ -91,7 +91,7 @@ def _inputs(check: Check, work: Work, kit: Kit) -> str:
 def _score(check: Check, work: Work, kit: Kit) -> Score:
     if not kit.options.online:
         raise CannotRun("No verdict is stored, and asking the judge calls a model. Allow that with --online.")
-    judge = _configured()
+    judge = configured_judge()
     instructions, record = _INSTRUCTIONS + (check.judge or ""), _record(work)
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": record}]
     value, reason = _verdict(kit.storable(_ask(judge, messages, check.timeout_sec, kit).encode(errors="replace")))

@@ -28,7 +28,6 @@ class Kind:
     score: Callable[[Check, "Work", "Kit"], Score]
     # A hash of all that the result depends on. Left out where scoring again is as quick as looking it up.
     inputs: Callable[[Check, "Work", "Kit"], str | None] | None = None
-    runs_code: bool = False
     calls_out: bool = False
 
 

@@ -15,9 +15,10 @@ from recorder.model.score import Score
 from recorder.model.session import Setting
 from recorder.model.task import Check
 from recorder.sandbox.sandbox import Access, Sandbox
-from recorder.scoring.checks.kind import Broke, Kind, digest
+from recorder.scoring.checks.kind import Broke, CannotRun, Kind, digest
 from recorder.scoring.kit import Kit
 from recorder.scoring.restored import Restored, last_lines, score_restored, workspace_inputs
+from recorder.scoring.trust import NEEDS_TRUST, came_by_import
 from recorder.scoring.work import Work
 from recorder.store.blobs import read_blob
 from recorder.store.trees import write_tree
@@ -83,6 +84,8 @@ def _score(check: Check, work: Work, kit: Kit) -> Score:
 
     if _needs_files(source):
         return score_restored(check, work, kit, run)
+    if came_by_import(work.whole, work.task) and not kit.options.trust:
+        raise CannotRun(NEEDS_TRUST)
     sandbox = kit.sandbox(work.whole)
     process = kit.once(("python", sandbox.name), lambda: kit.keep_open(_kept_process(sandbox, kit)))
     return _read_answer(_ask(process, request(None), check.timeout_sec), kit)
@@ -129,4 +132,4 @@ def _read_answer(answer: bytes, kit: Kit) -> Score:
     return score
 
 
-KIND = Kind(_score, _inputs, runs_code=True)
+KIND = Kind(_score, _inputs)
