@@ -16,13 +16,14 @@ from recorder.model.credentials import credential_values
 from recorder.model.errors import UsageError
 from recorder.model.terminal import Event
 from recorder.sharing.report import Report
+from recorder.sharing.secrets.assignments import assigned_secrets
 from recorder.sharing.secrets.contexts import secrets_in_context
 from recorder.sharing.secrets.cuts import Cut, cuts_of, without
 from recorder.sharing.secrets.search import Search
 from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, Secret
 from recorder.sharing.secrets.shapes import shaped_secrets
 from recorder.sharing.secrets.views import joined, readable, strands
-from recorder.sharing.secrets.windows import OVERLAP, WINDOW, event_windows, windows
+from recorder.sharing.secrets.windows import OVERLAP, WINDOW, event_windows, is_own, windows
 from recorder.store import Store
 from recorder.store.blobs import read_blob, secret_spans
 
@@ -122,7 +123,9 @@ class Redactor:
         for view in (data, *(joined(data, strand) for strand in strands(data))):
             text = readable(view)
             self._know(sorted(shaped_secrets(text)))
-            self._know(secrets_in_context(text))
+            lower = text.lower()
+            self._know(secrets_in_context(text, lower))
+            self._know(assigned_secrets(text, lower))
 
     def _catch_up(self) -> None:
         unread, self._unread, self._unread_bytes = self._unread, [], 0
@@ -165,8 +168,7 @@ class Redactor:
             start, end = hit.offsets[0], hit.offsets[-1] + 1
             if end <= reached or start + offset < lead:
                 continue
-            in_next_window = start >= WINDOW and len(window) == WINDOW + OVERLAP
-            if start >= reached and not in_next_window:
+            if start >= reached and is_own(start, offset, window):
                 self.report.add(hit.secret.kind, where)
             reached, shift = end, offset - lead
             cuts += (cut._replace(start=cut.start + shift, end=cut.end + shift) for cut in cuts_of(hit, window))

@@ -43,7 +43,9 @@ def cuts_of(hit: Hit, data: bytes) -> Iterator[Cut]:
     keep = value.rindex(b"/") + 1 if kind == HOME_PATH else 0  # only the user's name gives anything away
     if kind == HOME_PATH and data[start:end] == value:
         yield Cut(start, end, b"~", keep)
-    elif kind != HOME_PATH and (end - start == len(offsets) or (data[start:end] == value and b"\n" not in value)):
+    elif kind != HOME_PATH and (
+        end - start == len(offsets) or (data[start:end].lower() == value.lower() and b"\n" not in value)
+    ):
         yield Cut(_with_backslashes(data, start), end, REDACTED)
     else:
         yield from (Cut(_with_backslashes(data, offset), offset + 1) for offset in offsets[keep:])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from string import ascii_letters, digits
 
 from recorder.sharing.secrets.secret import Secret
@@ -23,12 +24,15 @@ _SHAPES = {
     "registry token": r"npm_@{36,}|pypi-Ag[\w-]{40,}|rubygems_#{48}|dckr_[po]at_[\w-]{24,}|oy2[a-z0-9]{43}|AKCp@{60,}"
     r"|cmVmd@{59}|CLOJARS_@{60}",
     "JSON web token": r"eyJ[\w-]{10,}\.ey[\w-]{10,}\.[\w-]{10,}",
+    "private key": r"LS0tLS1CRUdJTi(?:BQUklWQVRF|BSU0EgUFJJ|BFQyBQUklW|BPUEVOU1NI)@{40,}",  # a PEM file in base64
     "age key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
     "service token": r"SG\.[\w-]{20,}\.[\w-]{30,}|SK#{32}|do[opr]_v1_#{64}|shp(?:at|ca|pa|ss)_#{32}|dapi#{32}"
     r"|hv[sb]\.[\w-]{24,}|lin_api_@{40}|ntn_@{40,}|secret_@{43}|sbp_#{40}|sb_secret_[\w-]{24,}|sntry[su]_\w{40,}"
-    r"|ATATT3[\w-]{40,}|PMAK-[\w-]{50,}|pul-#{40}|dp\.(?:pt|st|sa|ct)\.[\w.-]{40,}|glsa_\w{32,}|glc_@{32,}|NRAK-@{27}"
+    r"|ATATT3[\w-]{40,}|PMAK-[\w-]{50,}|pul-#{40}|dp\.[a-z]{2,5}\.[\w.-]{40,}|glsa_\w{32,}|glc_@{32,}|NRAK-@{27}"
     r"|sq0(?:atp|csp)-[\w-]{22,}|pscale_(?:tkn|pw|oauth)_[\w.-]{32,}|tskey-[\w-]{24,}|figd_[\w-]{40,}|xkeysib-[\w-]{64,}"
     r"|nfp_@{36,}|fo1_[\w-]{43}|ops_eyJ@{40,}|HRKU-[\w-]{36,}|atlasv1\.[\w-]{60,}|pat@{14}\.#{64}|#{32}-us\d\d?",
+    # Many services put a short name before a long random part. So do the IDs of messages and calls, but theirs is shorter.
+    "token": r"(?!call|msg|toolu|req|resp)[a-z]{2,8}_(?:[a-z]{2,8}_)?(?=@*[A-Z])(?=@*[a-z])(?=@*\d@*\d)@{32,}",
 }
 _KINDS = list(_SHAPES)
 _SHAPE = re.compile(
@@ -39,8 +43,15 @@ _LONGEST = 4096
 _IN_TOKEN = bytes(ord("a") if chr(byte) in ascii_letters + digits + "_.-\n" else ord(" ") for byte in range(256))
 _LONG_RUN = re.compile(b"a" * _SHORTEST + b"+")
 _PART = re.compile(rb"\A(?:2[02]|3[AD])|[^\n._-]+|[._-]")  # the first is what remains of a URL's %20 or %3D
-_WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|\d{1,4}+(?![A-Za-z])|[._-]|[a-z](?![^._-]))+")
-_PLACEHOLDER = re.compile(rb"(?i)x{8}|example|your[_-]|placeholder|redacted")
+_WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|\d{1,4}+(?![a-z]|[A-Z](?![a-z]{3}))|[._-]|[a-z](?![^._-]))+")
+_PLACEHOLDER = re.compile(rb"(?i)\A(?=.{0,39}\Z).*x{8}|your[_-]|placeholder")
+_LIKE_NAMES = (
+    "API key",
+    "Hugging Face token",
+    "registry token",
+    "service token",
+    "token",
+)  # code has names that begin so
 
 
 def is_wordy(value: bytes) -> bool:
@@ -65,20 +76,21 @@ def _in_run(run: bytes) -> Iterator[Secret]:
         if len(glued) - start < _SHORTEST:
             return
         if found := _SHAPE.match(glued, start, start + _LONGEST):
-            value = _without_following_lines(found[0], run[part.start() : part.start() + 2 * _LONGEST])
-            if not (_PLACEHOLDER.search(value) or is_wordy(value[3:].lstrip(b"_-"))):
-                yield Secret(_KINDS[(found.lastindex or 1) - 1], value)
+            kind = _KINDS[(found.lastindex or 1) - 1]
+            lines = run[part.start() : part.start() + 4 * len(found[0])].split()
+            value = _without_following_lines(found[0], lines)
+            is_name = kind in _LIKE_NAMES and is_wordy(value)
+            if not (is_name or _PLACEHOLDER.search(value) or (kind == "token" and len(lines[0]) < _SHORTEST)):
+                yield Secret(kind, value)
         start += len(part[0])
 
 
-def _without_following_lines(value: bytes, wrapped: bytes) -> bytes:
+def _without_following_lines(value: bytes, lines: list[bytes]) -> bytes:
     """A key that ends a line is glued to the first word of the next, which is no part of it."""
-    end = 0
-    for line in wrapped.split():
-        end += len(line)
+    for end, following in zip(accumulate(map(len, lines)), lines[1:], strict=False):
         rest = value[end:]
-        if rest and _SHAPE.fullmatch(value, 0, end) and (_SHAPE.match(rest) or (len(rest) > 1 and is_wordy(rest))):
-            return value[:end]
-        if not rest:
-            break
+        if rest and _SHAPE.fullmatch(value, 0, end):
+            is_word = len(following) > 1 and is_wordy(following[: len(rest)]) and is_wordy(rest)
+            if is_word or _SHAPE.match(rest):
+                return value[:end]
     return value

@@ -16,6 +16,12 @@ def windows(data: bytes) -> Iterable[tuple[int, bytes]]:
     return ((at, data[at : at + WINDOW + OVERLAP]) for at in range(0, len(data) - OVERLAP + 1, WINDOW))
 
 
+def is_own(start: int, offset: int, window: bytes) -> bool:
+    """Whether what starts here is counted by this window, and not by a neighbour that also sees it."""
+    is_last = len(window) < WINDOW + OVERLAP
+    return (offset == 0 or start >= OVERLAP // 2) and (is_last or start < WINDOW + OVERLAP // 2)
+
+
 def event_windows(events: Iterable[Event]) -> Iterator[tuple[str, int, bytes]]:
     """(kind, offset, window), where the events of each kind are one stream."""
     held: dict[str, bytearray] = defaultdict(bytearray)
