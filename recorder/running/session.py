@@ -43,7 +43,8 @@ def run_session(bench: Workbench, attempt: Attempt) -> Session:
 def due_correction(session: Session, attempt: Attempt) -> str | None:
     task = attempt.prepared.task
     sent = sum(turn.correction for turn in session.turns)
-    return correction_for(session, task) if attempt.agent.follow_ups and sent < task.max_corrections else None
+    can_react = attempt.agent.follow_ups and not attempt.agent.needs_solution
+    return correction_for(session, task) if can_react and sent < task.max_corrections else None
 
 
 class _Run:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
-from recorder.sharing.cast import cast_lines, playback_events
+from recorder.sharing.cast import cast_lines, playback_events, playback_times
 from recorder.store import Store
 from recorder.workspace.history import require_step
 
@@ -27,10 +27,11 @@ def replay(
     if step is not None:
         require_step(store, session, step)
     if step:
-        offset = session.steps[step - 1].started_s or 0
+        times = playback_times(session.steps)
+        offset = times[step - 1]
         events = (event._replace(at_s=max(event.at_s - offset, 0)) for event in events)
         later = [
-            each.model_copy(update={"started_s": (each.started_s or 0) - offset}) for each in session.steps[step - 1 :]
+            each.model_copy(update={"started_s": times[each.n - 1] - offset}) for each in session.steps[step - 1 :]
         ]
         session = session.model_copy(update={"steps": later})
     # asciinema is under the GPL, so it is run as a program and never imported.

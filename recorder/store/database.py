@@ -4,6 +4,7 @@ import fcntl
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,12 @@ from recorder.model.folders import default_store
 APPLICATION_ID = 0x52454344  # "RECD"
 FORMAT_VERSION = 1
 BUSY_TIMEOUT_S = 120
+_SETTINGS = """
+    PRAGMA synchronous=NORMAL;
+    PRAGMA foreign_keys=ON;
+    PRAGMA journal_size_limit=16000000;
+    PRAGMA secure_delete=FAST; -- or rewritten rows would linger in live pages, out of reach of `delete`
+"""
 
 
 class Store:
@@ -40,7 +47,7 @@ class Store:
         try:
             if self._version(db) < FORMAT_VERSION:
                 self._migrate(db)
-            db.executescript("PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=16000000")
+            db.executescript(_SETTINGS)
         except BaseException:
             db.close()
             raise
@@ -71,14 +78,23 @@ class Store:
     def _migrate(self, db: sqlite3.Connection) -> None:
         from recorder.store.schema import migrate
 
-        # The folder is locked, not the file: closing a second handle on the file would drop SQLite's own locks.
-        folder = os.open(self.path.parent, os.O_RDONLY)
+        # Never waits on the lock itself: whoever migrates first may go on to hold it for a whole run.
+        deadline = time.monotonic() + BUSY_TIMEOUT_S
+        with open(self._open_lock()) as lock:
+            while self._version(db) < FORMAT_VERSION:
+                if _try_to_lock(lock.fileno()):
+                    migrate(db, APPLICATION_ID)
+                elif time.monotonic() > deadline:
+                    raise _in_use()
+                else:
+                    time.sleep(0.02)
+
+    def _open_lock(self) -> int:
+        """A file of its own: closing a second handle on the store would drop SQLite's locks."""
         try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
-            if self._version(db) < FORMAT_VERSION:
-                migrate(db, APPLICATION_ID)
-        finally:
-            os.close(folder)
+            return os.open(f"{self.path}-lock", os.O_RDONLY | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise RecorderError(f"Cannot write beside {self.path}: {error.strerror}. Choose another --db.") from None
 
     def _not_ours(self) -> RecorderError:
         return RecorderError(f"{self.path} is not a recorder store. Choose another file with --db.")
@@ -119,18 +135,12 @@ class Store:
     @contextmanager
     def keeping_blobs(self, *, alone: bool = False) -> Iterator[None]:
         """Held while blobs are stored that no session refers to yet. Deleting takes it `alone`."""
-        try:
-            lock = os.open(f"{self.path}-lock", os.O_RDONLY | os.O_CREAT, 0o600)
-        except OSError as error:
-            raise RecorderError(f"Cannot write beside {self.path}: {error.strerror}. Choose another --db.") from None
-        try:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB if alone else fcntl.LOCK_SH)
-            except BlockingIOError:
-                raise RecorderError("A run is writing to this store. Try again when it has ended.") from None
+        with open(self._open_lock()) as lock:
+            if not alone:
+                fcntl.flock(lock, fcntl.LOCK_SH)
+            elif not _try_to_lock(lock.fileno()):
+                raise _in_use()
             yield
-        finally:
-            os.close(lock)
 
     @contextmanager
     def closed(self) -> Iterator[None]:
@@ -148,3 +158,15 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _try_to_lock(lock: int) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _in_use() -> RecorderError:
+    return RecorderError("A run is writing to this store. Try again when it has ended.")

@@ -6,7 +6,6 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-
 SUPPORTED = sys.platform == "linux"
 
 

@@ -17,11 +17,15 @@ from recorder.workspace.history import tree_at
 def checkout(store: Store, session: Session, folder: Path, step: int | None = None) -> int:
     """The workspace at the end, or after a step, in a new or empty folder. Returns the number of files."""
     tree = tree_at(store, session, step=step)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise RecorderError(f"{folder} is not an empty folder. Name a new one.")
+    require_empty_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     write_entries(store, tree, folder)
     return sum(not entry.is_directory for entry in tree.values())
+
+
+def require_empty_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise RecorderError(f"{folder} is not an empty folder. Name a new one.")
 
 
 def write_entries(
