@@ -13,7 +13,6 @@ from recorder.store import Store
 from recorder.store.ratings import list_ratings
 from recorder.store.results import SessionResult, read_results
 from recorder.web.diffs import DiffPainter, ShownDiff
-from recorder.web.session_view import HIGHLIGHTED_CHARACTERS
 from recorder.workspace.session_diff import session_diff
 
 WITHHELD = "[withheld]"
@@ -89,7 +88,7 @@ class Blindfold:
 
     def result(self, store: Store, session: Session) -> Result:
         answers = [step.text for step in session.steps if step.kind == "text" and not step.subagent]
-        painter = DiffPainter(HIGHLIGHTED_CHARACTERS)
+        painter = DiffPainter()
         diffs = []
         for diff in session_diff(store, session):
             old, new = (side if diff.binary else self._bytes(side) for side in (diff.old, diff.new))

@@ -38,6 +38,7 @@ def render_comparison(comparison: Comparison, address: Callable[[str], str]) -> 
         comparison=comparison,
         numbers={row.label: number for number, row in enumerate(comparison.contenders, 1)},
         pairs=pairs[:MOST_PAIRS_PLOTTED],
+        checks=dict.fromkeys(name for row in comparison.contenders for name in row.checks),
         scatter=scatter(comparison.contenders),
         tables=[section for section in sections(comparison, full=True) if section.title],
         wording=wording,

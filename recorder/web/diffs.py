@@ -1,40 +1,29 @@
 """File diffs, ready for a template."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from html import escape
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from recorder.model.score import Score
-from recorder.model.transcript import FileSummary
-from recorder.web.markup import highlighted_lines, image_url, is_image
+from recorder.web.markup import escaped_lines, highlighted_lines, image_url, is_image
+from recorder.web.templating import render
 from recorder.workspace.diff import FileDiff, Hunk, Line
 
 MAX_LINES_SHOWN = 5_000  # of one file
 MAX_LINE_CHARACTERS = 5_000
 MAX_IMAGE_BYTES = 5_000_000
-MAX_HIGHLIGHTED_FILE = 30_000  # characters; beyond this a file is generated or data
+HIGHLIGHTED_CHARACTERS = 30_000
 _ROW_CLASSES = {"+": "add", "-": "del", " ": "same"}
 
 # The names of the checks that object, by side and line. Line 0 stands for the whole file.
 FileFlags = dict[tuple[str, int], list[str]]
 
 
-class Image(NamedTuple):
-    label: str
-    url: str
-
-
-@dataclass
-class ShownDiff:
-    summary: FileSummary
-    rows: Markup
-    numbered: bool  # an edit that a tool call describes has no line numbers
-    flagged_by: list[str]
-    remarks: list[str] = field(default_factory=list)
-    images: list[Image] = field(default_factory=list)
+class ShownDiff(NamedTuple):
+    path: str
+    html: Markup
 
 
 def flags_by_path(scores: Mapping[str, Score]) -> dict[str, FileFlags]:
@@ -64,42 +53,51 @@ def flags_for_step(diff: FileDiff, totals: Iterable[FileDiff], flags: FileFlags)
 class DiffPainter:
     """Highlighting is slow, so each painter spends a fixed allowance on it and leaves what comes later plain."""
 
-    def __init__(self, allowance: int) -> None:
-        self._allowance = allowance  # characters
+    def __init__(self) -> None:
+        self._allowance = HIGHLIGHTED_CHARACTERS
 
     def show(self, diff: FileDiff, flags: FileFlags | None = None) -> ShownDiff:
         flags = flags or {}
         hunks = list(_first_lines(diff.hunks, MAX_LINES_SHOWN))
-        lines = [line for hunk in hunks for line in hunk.lines]
-        marked = [_labels(line, flags) for line in lines] if flags else []
+        marked = [_labels(line, flags) for hunk in hunks for line in hunk.lines] if flags else []
         whole_file = [labels for (_, line), labels in flags.items() if line == 0]
-        numbered = bool(diff.before or diff.after)
-        return ShownDiff(
+        numbered = bool(diff.before or diff.after)  # an edit that a tool call describes has no place in its file
+        html = render(
+            "diff.html",
+            diff=diff,
             summary=diff.summary,
-            rows=Markup("".join(self._rows(diff.path, hunks, flags, numbered))),
+            rows=Markup('<div class="gap"></div>'.join(self._rows(diff.path, hunk, flags, numbered) for hunk in hunks)),
             numbered=numbered,
             flagged_by=sorted({label for labels in marked + whole_file for label in labels}),
-            remarks=list(_remarks(diff, len(lines))),
+            remarks=list(_remarks(diff, sum(len(hunk.lines) for hunk in hunks))),
             images=_images(diff) if numbered and is_image(diff.path) else [],
         )
+        return ShownDiff(diff.path, html)
 
-    def _rows(self, path: str, hunks: list[Hunk], flags: FileFlags, numbered: bool) -> Iterator[str]:
-        size = sum(len(line.data) for hunk in hunks for line in hunk.lines)
-        highlight = size <= min(self._allowance, MAX_HIGHLIGHTED_FILE)
-        self._allowance -= size * highlight
-        for hunk in hunks:
-            if numbered and hunk.old_start:
-                yield '<div class="gap"></div>'
-            texts = [_cut(line.text) for line in hunk.lines]
-            codes = highlighted_lines(path, texts) if highlight else [escape(text, quote=False) for text in texts]
-            earlier: list[str] = []
-            for line, code in zip(hunk.lines, codes, strict=True):
-                labels = _labels(line, flags) if flags else []
-                numbers = f' data-old="{line.old or ""}" data-new="{line.new or ""}"' if numbered else ""
-                label = f"<em>{escape(', '.join(labels))}</em>" if labels and labels != earlier else ""
-                flagged = " flagged" if labels else ""
-                yield f'<div class="{_ROW_CLASSES[line.sign]}{flagged}"{numbers}><code>{label}{code}</code></div>\n'
-                earlier = labels
+    def _rows(self, path: str, hunk: Hunk, flags: FileFlags, numbered: bool) -> str:
+        """Built here and not in the template, since a page may have a million of them."""
+        text = b"\n".join([line.data.rstrip(b"\r\n") for line in hunk.lines]).decode(errors="replace")
+        if len(text) > MAX_LINE_CHARACTERS:
+            text = "\n".join(map(_cut, text.split("\n")))
+        if len(text) <= self._allowance:
+            self._allowance -= len(text)
+            codes = highlighted_lines(path, text)
+        else:
+            codes = escaped_lines(text)
+        classes = [_ROW_CLASSES[line.sign] for line in hunk.lines]
+        earlier: list[str] = []
+        for at, line in enumerate(hunk.lines if flags else []):
+            if labels := _labels(line, flags):
+                classes[at] += " flagged"
+                codes[at] = f"<em>{escape(', '.join(labels))}</em>" * (labels != earlier) + codes[at]
+            earlier = labels
+        rows = zip(classes, hunk.lines, codes, strict=True)
+        if not numbered:
+            return "".join([f'<div class="{kind}"><code>{code}</code></div>\n' for kind, _, code in rows])
+        return "".join(
+            f'<div class="{kind}" data-old="{line.old or ""}" data-new="{line.new or ""}"><code>{code}</code></div>\n'
+            for kind, line, code in rows
+        )
 
 
 def _labels(line: Line, flags: FileFlags) -> list[str]:
@@ -134,6 +132,6 @@ def _remarks(diff: FileDiff, lines_shown: int) -> Iterator[str]:
         yield f"{hidden:,} more lines are not shown. See them with: recorder diff"
 
 
-def _images(diff: FileDiff) -> list[Image]:
+def _images(diff: FileDiff) -> list[tuple[str, str]]:
     sides = (("Before", diff.old), ("After", diff.new))
-    return [Image(label, image_url(diff.path, data)) for label, data in sides if 0 < len(data) <= MAX_IMAGE_BYTES]
+    return [(label, image_url(diff.path, data)) for label, data in sides if 0 < len(data) <= MAX_IMAGE_BYTES]

@@ -3,8 +3,10 @@
 import base64
 import re
 import zlib
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from html import escape
+from itertools import takewhile
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -12,9 +14,11 @@ from markupsafe import Markup
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
     from pygments.lexer import Lexer
 
 MAX_MARKDOWN_CHARACTERS = 100_000  # a longer message is a paste, and reads better as it is
+WRAPPED_FROM = 60  # characters in a line
 _MARKDOWN_SIGNS = re.compile(r"[`*|<\[]|__|\b_|^\s*(?:[-+#>]|\d+[.)])", re.MULTILINE)
 _SAFE_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _TOKEN_CLASSES = {
@@ -44,25 +48,37 @@ def _parser() -> "MarkdownIt":
             return bool(_SAFE_LINK.match(url))
 
     # Link definitions are off because the parser drops them, and all that was written should be seen.
-    parser = Parser("js-default", {"breaks": True}).disable(["image", "reference"])
+    parser = Parser("js-default").disable(["image", "reference"])
     for cell in ("th", "td"):  # alignment comes as a style attribute, which the security policy forbids
         parser.add_render_rule(f"{cell}_open", lambda *_, cell=cell: f"<{cell}>")
+    parser.add_render_rule("softbreak", _line_end)
     return parser
 
 
-def highlighted_lines(path: str, lines: list[str]) -> list[str]:
+def _line_end(_: object, tokens: Sequence["Token"], at: int, *__: object) -> str:
+    """A line that its writer's editor wrapped flows on. A short one was ended on purpose."""
+    line = takewhile(lambda token: token.type != "softbreak", (tokens[index] for index in range(at - 1, -1, -1)))
+    wrapped = sum(len(token.content) for token in line) > WRAPPED_FROM and tokens[at + 1].content[:1].islower()
+    return "\n" if wrapped else "<br>\n"
+
+
+def escaped_lines(code: str) -> list[str]:
+    return escape(code, quote=False).split("\n")
+
+
+def highlighted_lines(path: str, code: str) -> list[str]:
     """One piece of HTML for each line, coloured for the language of that file."""
     lexer = _lexer(PurePosixPath(path).suffix.lower() or PurePosixPath(path).name)
     if lexer is None:
-        return [escape(line, quote=False) for line in lines]
+        return escaped_lines(code)
     parts = []
-    for _, token, text in lexer.get_tokens_unprocessed("\n".join(lines) + "\n"):
+    for _, token, text in lexer.get_tokens_unprocessed(code + "\n"):
         text = escape(text, quote=False)
         if name := _token_class(str(token)):
             text = "\n".join(piece and f'<span class="{name}">{piece}</span>' for piece in text.split("\n"))
         parts.append(text)
     coloured = "".join(parts).split("\n")[:-1]
-    return coloured if len(coloured) == len(lines) else [escape(line, quote=False) for line in lines]
+    return coloured if len(coloured) == code.count("\n") + 1 else escaped_lines(code)
 
 
 @lru_cache(maxsize=256)

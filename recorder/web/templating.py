@@ -2,18 +2,19 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import to_json
 
 from recorder.model import figures
 from recorder.model.session import Session
-from recorder.model.transcript import Step
+from recorder.model.transcript import FileSummary, Step
 from recorder.terminal.text import plain_text
 from recorder.web.markup import markdown
 
@@ -63,6 +64,13 @@ def heading(session: Session) -> str:
     return " ".join(plain_text(words[:400]).split())
 
 
+def _churn(files: Sequence[FileSummary]) -> Markup:
+    added, removed = sum(file.added for file in files), sum(file.removed for file in files)
+    return Markup(
+        f'<span class="churn"><span class="plus">+{added:,}</span> <span class="minus">−{removed:,}</span></span>'
+    )
+
+
 def _moment(when: datetime) -> str:
     return when.astimezone(UTC).strftime("%Y-%m-%d %H:%M")
 
@@ -90,11 +98,12 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=FileSystemBytecodeCache(),
     )
     templates.filters.update(
         seconds=figures.seconds, dollars=figures.dollars, number=figures.number, percent=figures.percent,
         size=figures.size, counted=figures.counted, markdown=markdown,
-        plain=_without_escape_codes, argument=_argument, heading=heading, moment=_moment, fault=_fault,
+        plain=_without_escape_codes, argument=_argument, heading=heading, moment=_moment, fault=_fault, churn=_churn,
     )  # fmt: skip
     return templates
 

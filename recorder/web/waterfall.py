@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from markupsafe import Markup
+
 from recorder.model.transcript import Step
+
+_RECTANGLE = '<rect class="%s" x="%.1f%%" width="%.1f%%" height="6"/>'
 
 
 class Span(NamedTuple):
@@ -24,6 +28,14 @@ class Waterfall:
         """As a percentage of the axis."""
         return round(100 * seconds / self.total_s, 2)
 
+    def bar(self, step: Step) -> Markup | None:
+        """The step's own line: the wait for the model, then the step itself."""
+        if not (span := self.spans.get(step.n)):
+            return None
+        asked, began, ended = (100 * seconds / self.total_s for seconds in span)
+        own = _RECTANGLE % (_lane_of(step), min(began, 98), max(ended - began, 2))
+        return Markup(f"<svg>{_RECTANGLE % ('model', asked, began - asked) if began - asked > 0.1 else ''}{own}</svg>")
+
     def lanes(self, steps: Sequence[Step]) -> dict[str, str]:
         """SVG paths on an axis from 0 to 100, each one unit high."""
         bars: dict[str, list[tuple[float, float]]] = {"model": [], "tool": [], "failed": [], "prompt": []}
@@ -31,16 +43,15 @@ class Waterfall:
             if span := self.spans.get(step.n):
                 if span.began > span.asked:
                     bars["model"].append((span.asked, span.began))
-                bars[lane_of(step)].append((span.began, span.ended))
-        return {
-            lane: "".join(
-                dict.fromkeys(f"M{self.share(a)} 0h{max(self.share(b - a), 0.2)}v1H{self.share(a)}z" for a, b in spans)
-            )
-            for lane, spans in bars.items()
-        }
+                bars[_lane_of(step)].append((span.began, span.ended))
+        return {lane: "".join(dict.fromkeys(map(self._block, spans))) for lane, spans in bars.items()}
+
+    def _block(self, span: tuple[float, float]) -> str:
+        start, end = (100 * seconds / self.total_s for seconds in span)
+        return f"M{start:.1f} 0h{max(end - start, 0.2):.1f}v1H{start:.1f}z"
 
 
-def lane_of(step: Step) -> str:
+def _lane_of(step: Step) -> str:
     if step.ok is False or step.kind == "error":
         return "failed"
     return step.kind if step.kind in ("tool", "prompt") else "model"

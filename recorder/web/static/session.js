@@ -11,10 +11,7 @@ class SessionPane {
     this.times = steps.map(([n, began, shown, x]) => ({ n, began, shown, x }));
     this.seconds = seconds;
     this.search = new Search(this);
-    if (this.find(".cast")) {
-      this.terminal = new Terminal(this.find(".terminal"), prompts, (time) => this.follow(time));
-      this.terminal.seek(Number.MAX_SAFE_INTEGER);
-    }
+    if (this.find(".cast")) this.terminal = new Terminal(this.find(".terminal"), prompts, (time) => this.follow(time));
     root.pane = this;
     root.addEventListener("click", (event) => this.clicked(event));
     expandWhenNear(root);

@@ -1,17 +1,24 @@
 // The terminal pane. It tells `onTime` where playback is, but not of the seeks that it was asked for.
 
+const EAGER_CAST_CHARACTERS = 200_000;
+
 class Terminal {
   constructor(pane, markers, onTime) {
     Object.assign(this, { pane, markers, onTime, playing: false, time: 0 });
     this.speed = pane.querySelector(".speed");
-    this.speed.addEventListener("change", () => (this.ready = this.restart()));
-    this.ready = this.start();
+    this.speed.addEventListener("change", () => (this.ready &&= this.ready.then(() => this.restart())));
+    const screen = pane.querySelector(".screen");
+    const { columns, rows } = screen.dataset;
+    screen.style.aspectRatio = (0.6 * columns) / (1.333 * rows + 4);
+    // A long recording takes seconds to read, so it waits until it is wanted.
+    if (pane.querySelector(".cast").firstChild.length < EAGER_CAST_CHARACTERS) this.seek(Number.MAX_SAFE_INTEGER);
+    else screen.addEventListener("click", () => this.ready || this.toggle());
   }
 
   async start() {
     this.cast ??= await unpack(this.pane.querySelector(".cast"));
     this.player = AsciinemaPlayer.create({ data: this.cast }, this.pane.querySelector(".screen"), {
-      fit: "width",
+      fit: "both",
       controls: true,
       preload: true,
       speed: Number(this.speed.value),
@@ -63,12 +70,12 @@ class Terminal {
   }
 
   async seek(time) {
-    await this.ready;
+    await (this.ready ??= this.start());
     await this.move(time);
   }
 
   async toggle() {
-    await this.ready;
+    await (this.ready ??= this.start());
     if (this.playing) return this.player.pause();
     if (this.time >= (await this.player.getDuration()) - 0.001) await this.move(0);
     return this.player.play();
