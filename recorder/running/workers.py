@@ -24,8 +24,15 @@ class Workers(NamedTuple):
 @contextmanager
 def workers_for(store: Store, plan: Plan, local: int, scheduler: str | None, jobs: int | None) -> Iterator[Workers]:
     if scheduler:
-        raise NotImplementedError
-    if local > 1:
+        from recorder.running.remote import connect
+
+        with connect(store, scheduler) as remote:
+            yield Workers(
+                jobs or remote.size,
+                lambda attempt: remote.submit(_run_remotely, attempt, settings=[attempt.prepared.setting]),
+                remote.collect,
+            )
+    elif local > 1:
         with process_pool(store, local) as pool:
             yield Workers(local, lambda attempt: pool.submit(_run_in_worker, store.path, attempt))
     else:
@@ -35,3 +42,9 @@ def workers_for(store: Store, plan: Plan, local: int, scheduler: str | None, job
 
 def _run_in_worker(store_path: Path, attempt: Attempt) -> Session:
     return run_session(workers_bench(store_path, attempt.options.no_sandbox), attempt)
+
+
+def _run_remotely(store: Store, attempt: Attempt) -> tuple[Session, list[str]]:
+    with Workbench(store, no_sandbox=attempt.options.no_sandbox) as bench:
+        session = run_session(bench, attempt)
+    return session, [session.id]

@@ -1,0 +1,105 @@
+"""Work on the workers of a Dask scheduler, which share no disk with us.
+
+What a job needs from our store travels as a parcel, a small store of its own, and so do the sessions that come back.
+Starting files wait on the scheduler, and each worker fetches them the first time that it needs them.
+"""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from recorder.model.errors import RecorderError
+from recorder.model.session import Setting
+from recorder.running import remote_worker
+from recorder.running.parcels import parcel_of_blobs, parcel_of_sessions, receive_parcel
+from recorder.store import Store
+from recorder.store.sessions import load_session, new_id
+from recorder.store.transfer import setting_blobs
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+CONNECT_TIMEOUT_S = 5
+WORKER_TIMEOUT_S = 20
+
+
+class Remote:
+    def __init__(self, store: Store, client: "Client") -> None:
+        self._store, self._client = store, client
+        self._executor = client.get_executor(pure=False)  # or repeats of one job would be run once
+        self._run = new_id()
+        self._offered: dict[str, set[str]] = {}  # the blobs of each kit on the scheduler
+
+    @property
+    def size(self) -> int:
+        return int(sum(self._client.nthreads().values()))
+
+    def submit(
+        self,
+        job: Callable[..., tuple[Any, Sequence[str]]],
+        *arguments: Any,
+        settings: Sequence[Setting],
+        sessions: Sequence[str] = (),
+    ) -> Future[bytes]:
+        """Run `job(store, *arguments)` on a store that holds these sessions and what they and the settings refer to.
+
+        The job returns its result and the IDs of the sessions to send back.
+        """
+        settings = [*settings, *(load_session(self._store, id, steps=False).setting for id in sessions)]
+        kits = list(dict.fromkeys(map(self._offer, settings)))
+        held = set().union(*(self._offered[kit] for kit in kits)) if sessions else set()
+        parcel = parcel_of_sessions(self._store, sessions, held) if sessions else None
+        future: Future[bytes] = self._executor.submit(
+            remote_worker.work, self._run, kits, pickle.dumps((job, arguments, parcel))
+        )
+        return future
+
+    def collect(self, future: Future[bytes]) -> Any:
+        """The job's result, once the sessions that it sent back are in our store."""
+        from distributed import KilledWorker
+
+        try:
+            result, parcel = pickle.loads(future.result())
+        except KilledWorker:
+            raise RecorderError("Every worker that took one of the jobs has died. See their logs.") from None
+        if isinstance(result, RecorderError):
+            raise RecorderError(f"On a worker: {result}")
+        receive_parcel(self._store, parcel)
+        return result
+
+    def _offer(self, setting: Setting) -> str:
+        kit = f"{setting.start_tree}-{setting.task_files}-{setting.task_spec}-{setting.outside_tree}"
+        if kit not in self._offered:
+            self._offered[kit] = setting_blobs(self._store, [setting])
+            self._client.set_metadata([self._run, kit], parcel_of_blobs(self._store, self._offered[kit]))
+        return kit
+
+    def close(self) -> None:
+        with suppress(OSError):  # the scheduler may be gone
+            self._executor.shutdown(wait=False)
+            self._client.run(remote_worker.end_run, self._run, on_error="ignore")
+            self._client.set_metadata([self._run], None)
+
+
+@contextmanager
+def connect(store: Store, scheduler: str) -> Iterator[Remote]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise RecorderError("--scheduler needs Dask. Install recorder with its `dask` extra.") from None
+    try:
+        client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError):
+        raise RecorderError(f"No Dask scheduler answers at {scheduler}. Start one with: dask scheduler") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_TIMEOUT_S)
+        except TimeoutError:
+            raise RecorderError(f"The scheduler has no workers. Start one with: dask worker {scheduler}") from None
+        remote = Remote(store, client)
+        try:
+            yield remote
+        finally:
+            remote.close()
