@@ -32,11 +32,19 @@ def rescore(
     trust: Trust = False,
     no_sandbox: NoSandbox = False,
     jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Default: one for each core.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="URL", help="Run on the workers of this Dask scheduler.")
+    ] = None,
     as_json: AsJson = False,
     db: Db = None,
 ) -> None:
     """Score stored sessions again, with no agent and no network."""
-    with open_store(db) as store, _progress_bar() as report:
+    with open_store(db) as store, _progress_bar() as report, ExitStack() as resources:
+        executor = None
+        if scheduler:
+            from recorder.running.remote_rescoring import rescoring_executor
+
+            executor = resources.enter_context(rescoring_executor(store, scheduler))
         result = rescore_sessions(
             store,
             ids or (),
@@ -48,6 +56,7 @@ def rescore(
             trust=trust,
             no_sandbox=no_sandbox,
             jobs=jobs,
+            executor=executor,
             report=report,
         )
     _note_by_reason("Skipped", ((each.reason, each.id) for each in result.skipped))

@@ -34,6 +34,7 @@ class Score(Model):
     prompt: str | None = None  # what that model was asked; kept only in the history of scores
     skipped: bool = False  # it could not be run here, which says nothing against the check
     added: bool = False  # by `rescore --check`; no part of the task
+    in_place: bool = False  # it needed what the agent had left running, so no rescore can repeat it
     over_redacted: bool = False  # taken on files from which secrets were removed
 
     @property
