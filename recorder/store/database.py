@@ -12,6 +12,7 @@ from typing import Self
 
 from recorder.model.errors import RecorderError
 from recorder.model.folders import default_store
+from recorder.store.schema import create_tables
 
 APPLICATION_ID = 0x52454344  # "RECD"
 FORMAT_VERSION = 1
@@ -76,18 +77,25 @@ class Store:
         return int(version)
 
     def _migrate(self, db: sqlite3.Connection) -> None:
-        from recorder.store.schema import migrate
-
         # Never waits on the lock itself: whoever migrates first may go on to hold it for a whole run.
         deadline = time.monotonic() + BUSY_TIMEOUT_S
         with open(self._open_lock()) as lock:
             while self._version(db) < FORMAT_VERSION:
                 if _try_to_lock(lock.fileno()):
-                    migrate(db, APPLICATION_ID)
+                    self._next_format(db)
                 elif time.monotonic() > deadline:
                     raise _in_use()
                 else:
                     time.sleep(0.02)
+
+    def _next_format(self, db: sqlite3.Connection) -> None:
+        version = self._version(db)
+        if version == 0:
+            create_tables(db, APPLICATION_ID)
+        elif version < FORMAT_VERSION:
+            from recorder.store.migrations import migrate
+
+            migrate(db, FORMAT_VERSION)
 
     def _open_lock(self) -> int:
         """A file of its own: closing a second handle on the store would drop SQLite's locks."""

@@ -1,10 +1,6 @@
-"""The tables, as numbered migrations. A released migration is never edited: add another and raise FORMAT_VERSION."""
+"""The tables of format 1, with which every store begins. Once released they change only through migrations.py."""
 
 import sqlite3
-
-from sqlite_utils import Database, Migrations
-
-migrations = Migrations("recorder")
 
 _SESSION = "session_id TEXT NOT NULL REFERENCES sessions(id) ON DELETE CASCADE"
 
@@ -91,16 +87,8 @@ CREATE TABLE cache (key TEXT PRIMARY KEY, data BLOB NOT NULL)
 """
 
 
-@migrations(name="001_first_format")
-def _first_format(db: Database) -> None:
-    for statement in FORMAT_1.split(";\n"):
-        db.execute(statement)
-    db.execute("PRAGMA user_version=1")
-
-
-def migrate(connection: sqlite3.Connection, application_id: int) -> None:
+def create_tables(db: sqlite3.Connection, application_id: int) -> None:
+    """In plain SQL, since loading sqlite-utils would take longer than most first commands."""
     # Marked as ours first, so that a store whose creation was cut short is finished rather than refused.
-    connection.execute("PRAGMA auto_vacuum=INCREMENTAL")
-    connection.execute(f"PRAGMA application_id={application_id}")
-    connection.execute("PRAGMA journal_mode=WAL")
-    migrations.apply(Database(connection, execute_plugins=False))
+    db.executescript(f"PRAGMA auto_vacuum=INCREMENTAL; PRAGMA application_id={application_id}; PRAGMA journal_mode=WAL")
+    db.executescript(f"BEGIN IMMEDIATE; {FORMAT_1}; PRAGMA user_version=1; COMMIT")

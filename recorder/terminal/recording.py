@@ -14,7 +14,7 @@ from recorder.terminal.masking import StreamMasker
 
 FLUSH_EVERY_S = 0.2  # about the most that a kill can lose
 MERGE_WITHIN_S = 0.002
-MAX_WAITING_BYTES = 16 * BLOCK_BYTES
+MAX_WAITING_BYTES = 4 * BLOCK_BYTES
 MAX_OUTPUT_BYTES = 4_000_000_000
 
 

@@ -5,9 +5,14 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
+import pytest
+from sqlite_utils import Migrations
+
+from recorder.model.errors import RecorderError
 from recorder.model.files import Entry
 from recorder.model.session import Session
 from recorder.model.terminal import Event
+from recorder.store import Store, database, migrations
 from recorder.store.sessions import save_session
 from recorder.store.terminal import append_events, read_events, repack_terminal
 from recorder.store.trees import read_tree, tree_pages, write_tree
@@ -49,6 +54,25 @@ def test_a_file_that_is_not_ours_or_is_newer_is_refused_unchanged(tmp_path):
         before = path.read_bytes()
         assert cause in refusal("list", "--db", path)
         assert path.read_bytes() == before
+
+
+def test_a_migration_that_fails_changes_nothing_and_the_next_try_keeps_the_sessions(tmp_path, monkeypatch):
+    with Store(tmp_path / "old.db") as old:
+        add(old, "abc")
+    later, failures = Migrations("recorder"), [sqlite3.OperationalError("disk I/O error")]
+
+    @later()
+    def add_mood(db):
+        db["sessions"].add_column("mood", str)
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(migrations, "migrations", later)
+    monkeypatch.setattr(database, "FORMAT_VERSION", database.FORMAT_VERSION + 1)
+    with pytest.raises(RecorderError, match="disk I/O error"):
+        Store(tmp_path / "old.db")
+    with Store(tmp_path / "old.db") as new:
+        assert new.db.execute("SELECT id, mood FROM sessions").fetchall() == [("abc", None)]
 
 
 def test_sql_only_reads(store, tmp_path):
