@@ -69,7 +69,8 @@ class Setting(Model):
     raw_terminal: bool = False  # the terminal shows only JSON or a last answer
     columns: int = 120
     rows: int = 40
-    image: str | None = None
+    image: str | None = None  # the digest of the container's
+    image_problem: str | None = None  # why there is none
     outside_tree: str | None = None  # tree: what changed in a container beyond the workspace
 
 

@@ -6,9 +6,11 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from recorder.model.base import Model, WrittenByUser
+from recorder.model.environment import Environment, Grading
 
 CHECK_KINDS = (
     "run", "scope", "forbid", "require", "python", "judge", "max_seconds", "max_cost_usd", "max_steps", "max_lines",
+    "verifier",
 )  # fmt: skip
 
 
@@ -43,6 +45,7 @@ class Check(WrittenByUser):
     max_cost_usd: float | None = Field(default=None, ge=0)
     max_steps: int | None = Field(default=None, ge=0)
     max_lines: int | None = Field(default=None, ge=0)
+    verifier: Grading | None = None  # made by the loader for a Harbor or Terminal-Bench task
 
     paths: list[str] | None = None  # globs that narrow `forbid` and `require`
     required: bool = True
@@ -55,7 +58,7 @@ class Check(WrittenByUser):
     def _has_one_kind(self) -> Self:
         kinds = [kind for kind in CHECK_KINDS if getattr(self, kind) is not None]
         if not kinds:
-            raise ValueError(f"the check {self.name!r} has nothing to check. Give it one of: {', '.join(CHECK_KINDS)}")
+            raise ValueError(f"the check {self.name!r} has nothing to check. Give it one of: {', '.join(CHECK_KINDS[:-1])}")
         if len(kinds) > 1:
             raise ValueError(f"the check {self.name!r} has {' and '.join(kinds)}. Make each a check of its own")
         if self.paths is not None and kinds[0] not in ("forbid", "require"):
@@ -88,7 +91,12 @@ class Task(Model):
     timeout_sec: float = 600  # for each turn
     max_corrections: int = 0
     max_steps: int | None = None
+    description: str = ""
     tags: list[str] = Field(default_factory=list)
     held_out: bool = False
     ranked: bool = True
     builtin: bool = False
+    environment: Environment | None = None  # with one, the task runs in a container
+
+    def timeout_of(self, task_turn: int) -> float:
+        return (self.environment and self.environment.stages[task_turn - 1].timeout_sec) or self.timeout_sec

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from recorder.workspace.folders import ignores_in, snapshot_all, snapshot_folder
 from recorder.workspace.ignores import IgnoreMatcher, git_output
 
 SETUP_TIMEOUT_S = 3600
+_NOT_FOR_AGENTS = re.compile(r"^(steps/[^/]+/)?(tests|run-tests|solution|scripts|task|instruction|README)(/|\.\w+$|$)")
 
 
 class PreparedTask(Model):
@@ -49,21 +51,37 @@ def prepare_task(store: Store, task: Task, *, no_sandbox: bool = False) -> Prepa
         setting.source = str(start.folder)
         setting.commit = (git_output(start.folder, "rev-parse", "HEAD") or "").strip() or None
     else:
-        tree = {}
+        tree = _tree_of_image(store, task, setting) if task.environment else {}
+        if task.environment and setting.workdir == "/":
+            notes.append("The image's working folder is /, so changes are stored but not shown step by step.")
         if start.git:
-            setting.commit, tree = _tree_of_commit(store, start)
+            setting.commit, committed = _tree_of_commit(store, start)
+            tree |= committed
         if start.folder:
             tree |= snapshot_all(store, start.folder, secrets)
         setting.start_tree, setting.ignores = write_tree(store, tree), ignores_in(store, tree)
-    version = _version(task, tree, IgnoreMatcher(setting.ignores))
+    version = _version(task, tree, IgnoreMatcher(setting.ignores), read_tree(store, stored.files))
     if start.setup:
         setting.start_tree = _tree_after_setup(store, task, setting, no_sandbox)
     return PreparedTask(task=task, setting=setting, version=version, notes=notes)
 
 
-def _version(task: Task, tree: Tree, matcher: IgnoreMatcher) -> str:
+def _tree_of_image(store: Store, task: Task, setting: Setting) -> Tree:
+    from recorder.sandbox.container import prepare_container
+
+    return prepare_container(store, task, setting)
+
+
+def _version(task: Task, tree: Tree, matcher: IgnoreMatcher, task_files: Tree) -> str:
     """Of what the agent is given. Caches and git's own files change from run to run and do not count."""
     files = sorted((path, blob) for path, (_, blob) in tree.items() if blob and not matcher.ignored(path))
+    if task.environment:  # by its recipe, since two builds of an image are seldom alike
+        recipe = {path: blob for path, (_, blob) in task_files.items() if not _NOT_FOR_AGENTS.search(path)}
+        files = [
+            ("image", task.environment.image or ""),
+            *sorted(recipe.items()),
+            *(files if task.start.git or task.start.folder else []),
+        ]
     return hashlib.sha256(json.dumps([task.prompts, task.start.setup, files]).encode()).hexdigest()[:12]
 
 

@@ -4,13 +4,16 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from recorder.agents.names import cli_started_by
 from recorder.model.command import Command
 from recorder.model.credentials import credential_values, mask
 from recorder.model.errors import RecorderError
+from recorder.model.scratch import scratch_folder
 from recorder.model.session import Session, Setting
 from recorder.running.following import Follower
 from recorder.store import Store
@@ -22,49 +25,88 @@ from recorder.workspace.ignores import git_output
 from recorder.workspace.snapshots import Snapshots
 from recorder.workspace.watching import WorkspaceWatcher
 
+if TYPE_CHECKING:
+    from recorder.agents.agent import Agent
+
 
 def record(store: Store, argv: Sequence[str], *, quiet: bool = False, keys: bool = False) -> Session:
     """Run the command in the current folder, on this process's terminal. `keys` also keeps what is typed.
 
     Once the command has started, a failing store does not disturb it: the session's notes say what was lost.
     """
-    if not shutil.which(argv[0]):
-        raise RecorderError(f"Cannot run {argv[0]}: no such program. Check its name, or install it.")
-    folder, secrets = Path.cwd(), credential_values(os.environ)
-    columns, rows = terminal_size()
-    shown = [mask(os.fsencode(word), secrets).decode(errors="replace") for word in argv]
-    setting = Setting(sandbox="host", command=shown, columns=columns, rows=rows)
-    session = Session(
-        id=new_id(),
-        origin="record",
-        status="running",
-        agent=os.path.basename(shown[0]),
-        started_at=datetime.now(UTC),
-        setting=setting,
-    )
+    agent = _agent_started_by(argv)
+    program = _program(argv[0], agent)
+    secrets = credential_values(os.environ, agent.credential_files() if agent else ())
+    session, folder = _new_session(argv, agent, secrets), Path.cwd()
     with store.keeping_blobs():
         snapshots = _first_snapshot(store, session, folder, secrets)
         recording = TerminalRecording(store, session.id, secrets)
         session.started_at = datetime.fromtimestamp(recording.started_at, UTC)
         save_session(store, session)
     watcher = snapshots and WorkspaceWatcher(snapshots, session.id, recording.started_at)
-    follower = Follower(store, session, dict, secrets)
 
-    with ExitStack() as recorders:
-        recorders.enter_context(recording)
-        if watcher:
-            recorders.enter_context(watcher)
-        with follower.in_background():
-            ended = pass_through(Command(argv, os.environ, folder), recording, quiet=quiet, keys=keys)
-        session.duration_s = round(recording.now(), 3)
-    session.status, session.exit_code, session.signal = "finished", ended.code, ended.signal
-    session.notes += [*(watcher.notes() if watcher else []), *filter(None, [recording.problem])]
-    try:
-        follower.update()
-    except (RecorderError, sqlite3.Error) as error:
-        session.status = "interrupted"
-        session.notes.append(f"The end of the session could not be stored. {error}")
+    with ExitStack() as scratch:
+        log = None
+        if agent:
+            from recorder.running.live import LiveLog
+
+            log = LiveLog(store, session, agent, folder, scratch.enter_context(scratch_folder()))
+        follower = Follower(store, session, log.read if log else dict, secrets)
+        command = Command([program, *argv[1:]], {**os.environ, **(log.env if log else {})}, folder)
+        with recording, watcher or nullcontext():
+            with follower.in_background():
+                ended = pass_through(command, recording, quiet=quiet, keys=keys)
+            session.duration_s = round(recording.now(), 3)
+        session.status, session.exit_code, session.signal = "finished", ended.code, ended.signal
+        session.notes += [*(watcher.notes() if watcher else []), *filter(None, [recording.problem])]
+        try:
+            if log:
+                log.finish()
+            follower.update()
+            if agent:
+                _triage(store, session)
+        except (RecorderError, sqlite3.Error) as error:
+            session.status = "interrupted"
+            session.notes.append(f"The end of the session could not be stored. {error}")
     return session
+
+
+def _triage(store: Store, session: Session) -> None:
+    """There are no checks yet, but a session that ended on a refused key is already known to be an error."""
+    from recorder.sandbox.choosing import Sandboxes
+    from recorder.scoring.scorer import Scorer
+
+    with Sandboxes(store) as sandboxes:
+        Scorer(store, sandboxes).score(session, None)
+
+
+def _agent_started_by(argv: Sequence[str]) -> "Agent | None":
+    if (name := cli_started_by(argv)) is None:
+        return None
+    from recorder.agents.registry import find_agent
+
+    return find_agent(name)
+
+
+def _program(word: str, agent: "Agent | None") -> str:
+    if shutil.which(word):
+        return word
+    if agent and word == agent.name:
+        return str(agent.program())
+    raise RecorderError(f"Cannot run {word}: no such program. Check its name, or install it.")
+
+
+def _new_session(argv: Sequence[str], agent: "Agent | None", secrets: Sequence[bytes]) -> Session:
+    columns, rows = terminal_size()
+    shown = [mask(os.fsencode(word), secrets).decode(errors="replace") for word in argv]
+    return Session(
+        id=new_id(),
+        origin="record",
+        status="running",
+        agent=agent.name if agent else os.path.basename(shown[0]),
+        started_at=datetime.now(UTC),
+        setting=Setting(sandbox="host", command=shown, columns=columns, rows=rows),
+    )
 
 
 def _first_snapshot(store: Store, session: Session, folder: Path, secrets: Sequence[bytes]) -> Snapshots | None:

@@ -14,13 +14,20 @@ from recorder.store import Store
 
 def sandbox_for_run(task: Task, *, scripted: bool, no_sandbox: bool) -> str:
     """A script of ours on a task of ours does only what we wrote, so it may go ahead unconfined."""
+    if task.environment:  # its container is a part of the task, so there is no doing without
+        from recorder.sandbox.container_engine import find_engine
+
+        find_engine()
+        return "container"
     if no_sandbox:
         return "host"
     return _confined_if_possible(host_allowed=scripted and task.builtin)
 
 
-def sandbox_for_checks(session: Session, *, no_sandbox: bool) -> str:
-    """Code that has already run on this machine unconfined may do so again."""
+def sandbox_for_checks(session: Session, *, no_sandbox: bool, local: bool = False) -> str:
+    """Code that has already run on this machine unconfined may do so again. A `local` check needs our own Python."""
+    if session.setting.sandbox == "container" and not local:
+        return "container"
     if no_sandbox:
         return "host"
     return _confined_if_possible(host_allowed=session.setting.sandbox == "host" and not session.imported)
@@ -46,8 +53,15 @@ class Sandboxes:
 
     def get(self, name: str) -> Sandbox:
         if name not in self._open:
-            self._open[name] = Bubblewrap(self._store) if name == "bubblewrap" else Host(self._store)
+            self._open[name] = self._new(name)
         return self._open[name]
+
+    def _new(self, name: str) -> Sandbox:
+        if name == "container":
+            from recorder.sandbox.container import ContainerSandbox
+
+            return ContainerSandbox(self._store)
+        return Bubblewrap(self._store) if name == "bubblewrap" else Host(self._store)
 
     def close(self) -> None:
         while self._open:

@@ -1,6 +1,6 @@
 """What every sandbox offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +22,17 @@ class AgentHome:
 
 
 @dataclass(frozen=True)
+class Guest:
+    """What an agent brings into a container, which has none of this machine's files."""
+
+    tools: Mapping[str, Path] = field(default_factory=dict)  # a path inside -> what to show there, read-only
+    home: Mapping[str, Path] = field(default_factory=dict)  # a path under the container's HOME -> what is behind it
+    variables: Collection[str] = ()  # which of this process's own it inherits
+    port: int | None = None  # of our model server
+    needs_solution: bool = False
+
+
+@dataclass(frozen=True)
 class Access:
     """What a command may reach besides its workspace and the machine's tools. Each folder keeps its own path."""
 
@@ -34,6 +45,7 @@ class Access:
     backed_by: Mapping[Path, Path] = field(default_factory=dict)  # a path inside -> the writable folder behind it
     borrowed: Mapping[str, Path] = field(default_factory=dict)  # a path in the workspace -> what to show there
     home: AgentHome | None = None  # without one, writes to HOME are dropped or refused
+    guest: Guest | None = None
 
 
 class Place(Protocol):
