@@ -171,7 +171,7 @@ class Redactor:
             if start >= reached and is_own(start, offset, window):
                 self.report.add(hit.secret.kind, where)
             reached, shift = end, offset - lead
-            cuts += (cut._replace(start=cut.start + shift, end=cut.end + shift) for cut in cuts_of(hit, window))
+            cuts += (Cut(at + shift, to + shift, label, keep) for at, to, label, keep in cuts_of(hit, window))
         return cuts
 
 

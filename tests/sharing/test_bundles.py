@@ -84,11 +84,10 @@ def test_share_import_and_rescore_gives_the_same_verdicts(tmp_path):
     recorder("export", *sent, "--format", "bundle", "--with-workspace", "-o", tmp_path / "b")
     elsewhere = ("--db", tmp_path / "other.db")
     recorder("import", tmp_path / "b", *elsewhere)
-    check = ("--check", "test -f soupault.toml")
-    for session in recorder_json("rescore", *sent, *check, "--trust", "--no-sandbox", *elsewhere):
+    for session in recorder_json("rescore", *sent, "--trust", "--no-sandbox", *elsewhere):
         values = {name: score["value"] for name, score in session["scores"].items()}
         assert session["outcome"] == sent[session["id"]]["outcome"]
-        assert values.items() > {(name, score["value"]) for name, score in sent[session["id"]]["scores"].items()}
+        assert values == {name: score["value"] for name, score in sent[session["id"]]["scores"].items()}
     with Store(elsewhere[1]) as other:
         taken_here = [record for id in sent for record in score_history(other, id) if record.inputs]
         assert "cards" in {record.name for record in taken_here}

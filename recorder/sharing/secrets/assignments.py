@@ -64,12 +64,14 @@ class _Assignment(NamedTuple):
 
 
 def assigned_secrets(text: bytes, lower: bytes) -> Iterator[Secret]:
+    passwords, tokens = {}, {}  # as sets that keep their order
     for start in [found.start() for literal in _LITERALS for found in literal.finditer(lower)]:
         if found := _PASSWORD.match(lower, start):
-            if _is_password(assignment := _assignment(text, found)):
-                yield password("password", assignment.value, assignment.context)
-        elif (found := _TOKEN.match(lower, start)) and _is_token(assignment := _assignment(text, found)):
-            yield Secret("token", assignment.value.rstrip(b".:!"))
+            passwords[_assignment(text, found)] = True
+        elif found := _TOKEN.match(lower, start):
+            tokens[_assignment(text, found)] = True
+    yield from (password("password", each.value, each.context) for each in passwords if _is_password(each))
+    yield from (Secret("token", each.value.rstrip(b".:!")) for each in tokens if _is_token(each))
 
 
 def password(kind: str, value: bytes, context: bytes) -> Secret:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 from string import ascii_letters, digits
 
 from recorder.sharing.secrets.secret import Secret
@@ -39,10 +39,13 @@ _SHAPE = re.compile(
     "|".join(f"({shape})" for shape in _SHAPES.values()).replace("@", r"[^\W_]").replace("#", "[0-9a-f]").encode()
 )
 _SHORTEST = 20
-_LONGEST = 4096
+_LONGEST = 8192
+_LONGEST_LEAD = 48
 _IN_TOKEN = bytes(ord("a") if chr(byte) in ascii_letters + digits + "_.-\n" else ord(" ") for byte in range(256))
 _LONG_RUN = re.compile(b"a" * _SHORTEST + b"+")
-_PART = re.compile(rb"\A(?:2[02]|3[AD])|[^\n._-]+|[._-]")  # the first is what remains of a URL's %20 or %3D
+_BOUNDARY = re.compile(rb"\A(?:2[02]|3[AD])|[._-]+")  # the first is what remains of a URL's %20 or %3D
+# Most runs are names in code, or numbers.
+_PLAIN = re.compile(rb"(?:[._\n]++|[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Za-z]))++|[\d\n._-]++")
 _WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|\d{1,4}+(?![a-z]|[A-Z](?![a-z]{3}))|[._-]|[a-z](?![^._-]))+")
 _PLACEHOLDER = re.compile(rb"(?i)\A(?=.{0,39}\Z).*x{8}|your[_-]|placeholder")
 _LIKE_NAMES = (
@@ -65,24 +68,29 @@ def is_wordy(value: bytes) -> bool:
 def shaped_secrets(text: bytes) -> Iterator[Secret]:
     """Only the long runs of token characters are looked at. A run goes on over the end of a line, as a wrap would."""
     text = b"\n".join(map(bytes.strip, text.split(b"\n")))
-    for run in {text[found.start() : found.end()] for found in _LONG_RUN.finditer(text.translate(_IN_TOKEN))}:
+    runs = {text[found.start() : found.end()] for found in _LONG_RUN.finditer(text.translate(_IN_TOKEN))}
+    for run in filterfalse(_PLAIN.fullmatch, runs):
         yield from _in_run(run)
 
 
 def _in_run(run: bytes) -> Iterator[Secret]:
-    glued = run.replace(b"\n", b"")
-    start = 0
-    for part in _PART.finditer(run):
-        if len(glued) - start < _SHORTEST:
+    lines = run.split()
+    glued = b"".join(lines)
+    line_start = reached = 0
+    for n, line in enumerate(lines):
+        if len(glued) - line_start < _SHORTEST:
             return
-        if found := _SHAPE.match(glued, start, start + _LONGEST):
-            kind = _KINDS[(found.lastindex or 1) - 1]
-            lines = run[part.start() : part.start() + 4 * len(found[0])].split()
-            value = _without_following_lines(found[0], lines)
-            is_name = kind in _LIKE_NAMES and is_wordy(value)
-            if not (is_name or _PLACEHOLDER.search(value) or (kind == "token" and len(lines[0]) < _SHORTEST)):
-                yield Secret(kind, value)
-        start += len(part[0])
+        # Further into a line, a hyphen is as likely to be part of some long encoded data.
+        for offset in (0, *map(re.Match.end, _BOUNDARY.finditer(line, 0, _LONGEST_LEAD))):
+            start = line_start + offset
+            if start >= reached and (found := _SHAPE.match(glued, start, start + _LONGEST)):
+                kind = _KINDS[(found.lastindex or 1) - 1]
+                value = _without_following_lines(found[0], [line[offset:], *lines[n + 1 : n + 300]])
+                is_name = kind in _LIKE_NAMES and is_wordy(value)
+                if not (is_name or _PLACEHOLDER.search(value) or (kind == "token" and len(line) - offset < _SHORTEST)):
+                    reached = start + min(len(value), len(line) - offset)
+                    yield Secret(kind, value)
+        line_start += len(line)
 
 
 def _without_following_lines(value: bytes, lines: list[bytes]) -> bytes:

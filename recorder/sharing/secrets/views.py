@@ -38,12 +38,11 @@ def readable(data: bytes) -> bytes:
     return _BORDERS.sub(b" ", data).translate(_BREAKS)
 
 
-def squeezed(data: bytes) -> tuple[bytes, bool]:
-    """Without escape codes, borders, backslashes and white space; and whether more than single bytes were dropped."""
-    dropped = 0
+def squeezed(data: bytes) -> bytes:
+    """Without escape codes, borders, backslashes and white space."""
     if b"\x1b" in data or b"\\" in data or b"\xe2" in data:
-        data, dropped = _UNSEEN.subn(b"", data)
-    return data.translate(None, _GAPS), dropped > 0
+        data = _UNSEEN.sub(b"", data)
+    return data.translate(None, _GAPS)
 
 
 def squeezed_offsets(data: bytes) -> list[int]:
