@@ -3,9 +3,14 @@
 import os
 
 import pytest
+import tomli_w
 
+from recorder.agents.names import CLIS
 from recorder.agents.registry import find_agent
-from tests.support import missing
+from recorder.model.script import Script
+from recorder.store.logs import read_log
+from recorder.store.terminal import read_events
+from tests.support import missing, write_files
 
 
 def need_agent(name):
@@ -15,3 +20,27 @@ def need_agent(name):
         required = name == "opencode" or os.environ.get("RECORDER_ALL_AGENTS")
         (missing if required else pytest.skip)(f"{name} is not installed: recorder agents install {name}")
     return agent
+
+
+def each_cli(*names):
+    """Runs a test on each of the CLIs, all by default. Those that are not installed are skipped."""
+    return pytest.mark.parametrize("cli", names or CLIS)
+
+
+def script_of(*turns):
+    return Script(turns=[{"actions": actions} for actions in turns])
+
+
+def make_task(folder, prompts, files, scripts=None, checks=()):
+    """A task folder. `scripts` has each script's turns by its name."""
+    spec = {"turns": [{"prompt": prompt} for prompt in prompts[1:]], "checks": list(checks)}
+    written = {"instruction.md": prompts[0], "task.toml": tomli_w.dumps(spec)}
+    written |= {f"workspace/{name}": content for name, content in files.items()}
+    for name, turns in (scripts or {}).items():
+        written[f"scripts/{name}.toml"] = tomli_w.dumps({"turns": [{"actions": actions} for actions in turns]})
+    return write_files(folder, written)
+
+
+def stored_evidence(store, session_id):
+    """Every byte of a session's terminal and native log."""
+    return b"".join([*(event.data for event in read_events(store, session_id)), *read_log(store, session_id).values()])

@@ -34,7 +34,16 @@ class Launch:
 
     def history_folder(self, history: str) -> Path:
         """Where we can read what the agent writes under HOME/`history`."""
-        return self.state / "history" / history if self.confined else self.home / history
+        return self.state / "history" / history.lstrip("/") if self.confined else self.home / history
+
+
+@dataclass(frozen=True)
+class Live:
+    """A session that a person drives, in their own folder and with their own history."""
+
+    folder: Path
+    since: float  # Unix time of its start
+    state: Path  # an empty folder of this session's own
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,10 @@ class Invocation:
 
 
 class Agent(ABC):
-    """Instances hold no state of a session, and can be pickled."""
+    """Instances hold no state of a session, and can be pickled.
+
+    Paths under HOME are relative to it, or absolute where the user has moved them elsewhere.
+    """
 
     name: str
     log_format: str | None = None  # the key of its parser in agents/logs.py; None if it keeps no log
@@ -55,7 +67,9 @@ class Agent(ABC):
     history: Sequence[str] = ()  # folders under HOME with its past sessions; a confined agent gets empty ones
     history_files: Sequence[str] = ()  # globs under HOME for such files that lie beside its configuration
     logins: Sequence[str] = ()  # files under HOME that it may refresh, and that are copied back
+    own_paths: Sequence[str] = ()  # files and folders under HOME that it must be able to write
     housekeeping: Sequence[str] = ()  # .gitignore lines for files that it puts in a workspace for itself
+    live_log_is_own: bool = False  # `live_conversations` never holds another window's
 
     @abstractmethod
     def program(self) -> Path:
@@ -69,6 +83,14 @@ class Agent(ABC):
         """This conversation's native log so far, with no credentials. Also called while the agent runs."""
         return {}
 
+    def begin_live(self, live: Live) -> dict[str, str]:
+        """Called before a person's session starts. Returns what to add to its environment."""
+        return {}
+
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        """Those for that folder that have changed since the start, other windows' too, each under a lasting name."""
+        return {}
+
     def version(self) -> str | None:
         """Without starting the CLI, where that can be done."""
         return None
@@ -80,6 +102,14 @@ class Agent(ABC):
     def credentials(self, model: str | None) -> set[str]:
         """Environment variables that the agent or the user's config for it names; other secrets are withheld."""
         return set()
+
+    def settings_files(self) -> list[Path]:
+        """The user's, most binding first. They stay readable in a sandbox."""
+        return []
+
+    def credential_files(self) -> list[Path]:
+        """The user's files that may hold its keys, which are masked in what is stored."""
+        return [*(Path.home() / login for login in self.logins), *self.settings_files()]
 
     def login_to_keep(self, before: bytes, after: bytes) -> bytes:
         """What to copy back of one of the `logins` that a run has changed."""

@@ -3,18 +3,19 @@
 import os
 import shutil
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from recorder.agents.agent import Agent, Invocation, Launch
 from recorder.agents.package import Package, folders_to_run, needs_node
+from recorder.agents.parsing.json_text import load_json
+from recorder.agents.parsing.values import record
 from recorder.agents.providers import provider_credentials
 from recorder.agents.settings import file_hashes, read_settings, short_hash, variables_named, without_logins
 from recorder.model.errors import RecorderError
 from recorder.model.script import SCRIPTED
-from recorder.model.transcript import NativeLog
 
 DUMMY_KEY = "scripted"
 SCRIPTED_PROVIDER = SCRIPTED.rstrip("/")
@@ -24,29 +25,21 @@ SCRIPTED_PROVIDER = SCRIPTED.rstrip("/")
 class UserFolder:
     """A CLI's folder under HOME, which an environment variable can move."""
 
-    variable: str
     default: str  # relative to HOME
     path: Path  # where the user has it
 
     def under_home(self, *names: str) -> list[str]:
-        """Relative to HOME: where these lie by default, and where the user has moved them if that is under HOME."""
-        moved = [self.path.relative_to(Path.home())] if self.path.is_relative_to(Path.home()) else []
-        return [(folder / name).as_posix() for folder in dict.fromkeys([Path(self.default), *moved]) for name in names]
+        """Where these lie by default, then where the user has moved them."""
+        moved = self.path.relative_to(Path.home()) if self.path.is_relative_to(Path.home()) else self.path
+        return [(folder / name).as_posix() for folder in dict.fromkeys([Path(self.default), moved]) for name in names]
+
+    def globs(self, *patterns: str) -> list[str]:
+        """The same, but always relative to HOME."""
+        return [os.path.relpath(Path.home() / pattern, Path.home()) for pattern in self.under_home(*patterns)]
 
     def history(self, launch: Launch, name: str) -> Path:
         """Where we can read what the CLI writes to its history folder `name`."""
-        if launch.scripted:
-            return launch.history_folder(self.under_home(name)[0])
-        if self.path.is_relative_to(Path.home()):
-            return launch.history_folder(self.under_home(name)[-1])
-        return self.path / name
-
-    def require_writable(self, launch: Launch) -> None:
-        if launch.confined and not launch.scripted and not self.path.is_relative_to(Path.home()):
-            raise RecorderError(
-                f"{self.variable} is outside your home folder, where a confined agent cannot write. "
-                "Move it there, or pass --no-sandbox."
-            )
+        return launch.history_folder(self.under_home(name)[0 if launch.scripted else -1])
 
 
 class BuiltinCli(Agent):
@@ -64,7 +57,7 @@ class BuiltinCli(Agent):
         return self._variant_env.get(name, os.environ.get(name, ""))
 
     def user_folder(self, variable: str, default: str) -> UserFolder:
-        return UserFolder(variable, default, Path(self.variable(variable) or Path.home() / default).expanduser())
+        return UserFolder(default, Path(self.variable(variable) or Path.home() / default).expanduser().absolute())
 
     @abstractmethod
     def command(self, launch: Launch) -> Invocation:
@@ -81,10 +74,6 @@ class BuiltinCli(Agent):
     @abstractmethod
     def configured_model(self, workspace: Path | None) -> str | None:
         """The model that the project or the user has chosen."""
-
-    @abstractmethod
-    def settings_files(self) -> list[Path]:
-        """The user's, most binding first."""
 
     def instruction_files(self) -> list[Path]:
         """The user's other files and folders that shape a run: rules, skills, sub-agents."""
@@ -137,6 +126,11 @@ class BuiltinCli(Agent):
         inline = any(settings != without_logins(settings) for settings in self.user_settings())
         return saved or inline or any(map(self.variable, self.credentials(model)))
 
+    def login_to_keep(self, before: bytes, after: bytes) -> bytes:
+        """A refresh replaces tokens. The model's commands can write there too, so anything else is dropped."""
+        old, new = record(load_json(before)), record(load_json(after))
+        return after if old and all(key in new for key in old) else before
+
     def fingerprint(self, scripted: bool) -> str:
         if scripted:  # it gets an empty HOME
             return short_hash([[], {}])
@@ -152,15 +146,9 @@ def script_name(launch: Launch) -> str:
     return (launch.model or "").removeprefix(SCRIPTED)
 
 
-def read_files(paths: Iterable[Path]) -> NativeLog:
-    """Those that exist, by name. Links are not followed: the agent can write where its log lies."""
-    return {path.name: path.read_bytes() for path in paths if path.is_file() and not path.is_symlink()}
-
-
-def changed_since_start(launch: Launch, paths: Iterable[Path]) -> list[Path]:
-    """By name. It keeps the user's older sessions, of which there may be thousands, from being opened."""
-    started = _start_mark(launch).stat().st_mtime if _start_mark(launch).exists() else 0
-    return sorted(path for path in paths if path.is_file() and path.stat().st_mtime >= started)
+def started_at(launch: Launch) -> float:
+    """Unix time of the session's first turn."""
+    return _start_mark(launch).stat().st_mtime if _start_mark(launch).exists() else 0
 
 
 def _start_mark(launch: Launch) -> Path:

@@ -89,7 +89,7 @@ class Variant(Agent):
         self.name, self.base, self.definition = name, base, definition
         self.log_format, self.follow_ups, self.raw_terminal = base.log_format, base.follow_ups, base.raw_terminal
         self.history, self.history_files, self.logins = base.history, base.history_files, base.logins
-        self.needs_solution, self.housekeeping = base.needs_solution, base.housekeeping
+        self.needs_solution, self.housekeeping, self.own_paths = base.needs_solution, base.housekeeping, base.own_paths
 
     def _for_base(self, launch: Launch) -> Launch:
         return replace(
@@ -119,6 +119,12 @@ class Variant(Agent):
 
     def login_to_keep(self, before: bytes, after: bytes) -> bytes:
         return self.base.login_to_keep(before, after)
+
+    def settings_files(self) -> list[Path]:
+        return self.base.settings_files()
+
+    def credential_files(self) -> list[Path]:
+        return self.base.credential_files()
 
     def program(self) -> Path:
         return self.base.program()

@@ -8,8 +8,9 @@ import tempfile
 from pathlib import Path
 
 from recorder.agents.builtin import BuiltinCli
+from recorder.agents.names import CLIS
 from recorder.agents.package import Package, bare_environment
-from recorder.agents.registry import CLIS, find_agent
+from recorder.agents.registry import find_agent
 from recorder.model.errors import RecorderError
 
 

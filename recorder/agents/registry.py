@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from recorder.agents.agent import Agent
 from recorder.agents.baselines import Nop, Oracle
 from recorder.agents.custom import Command, Definition, Definitions, Variant
+from recorder.agents.names import CLIS
 from recorder.model.errors import RecorderError
 from recorder.model.folders import config_folder
 from recorder.model.toml_file import read_toml
@@ -16,17 +17,10 @@ from recorder.model.toml_file import read_toml
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
+__all__ = ["CLIS", "agent_names", "all_agents", "find_agent", "known_histories"]
+
 ENTRY_POINTS = "recorder.agents"
 
-CLIS = {
-    "opencode": "opencode.launcher:Opencode",
-    "codex": "codex.launcher:Codex",
-    "claude": "claude.launcher:ClaudeCode",
-    "gemini": "gemini.launcher:GeminiCli",
-    "cline": "cline.launcher:Cline",
-    "aider": "aider.launcher:Aider",
-    "pi": "pi.launcher:Pi",
-}
 BASELINES = {"oracle": Oracle, "nop": Nop}
 BUILT_IN = (*CLIS, *BASELINES)
 

@@ -1,6 +1,9 @@
 """What an agent inherits and may reach during a run."""
 
 import os
+import shutil
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from recorder.agents.agent import Agent, Launch
@@ -28,21 +31,56 @@ def agent_environment(agent: Agent, model: str | None, offline_home: Path | None
 
 
 def agent_access(agent: Agent, launch: Launch, task: Task, sandbox_home: Path) -> Access:
-    own_home = launch.home != Path.home()
-    histories = {launch.home / history: launch.history_folder(history) for history in agent.history}
-    if launch.confined:
-        for folder in histories.values():
-            folder.mkdir(parents=True, exist_ok=True)
-    named = agent.credentials(launch.model)
-    clouds = [folder for prefix, folder in _CLOUD_LOGINS.items() if any(name.startswith(prefix) for name in named)]
-    own_folders = {os.path.dirname(path) or path for path in (*agent.history, *agent.logins)}
-    return Access(
+    access = Access(
         network=True,
         readable=[launch.solution] if launch.solution else [],
         writable=[launch.state],
         hidden=answers_to(task),
-        revealed=[] if own_home else [launch.home / path for path in (*agent.logins, *clouds)],
         tools=agent.needed_folders(),
-        backed_by=histories,
-        home=None if own_home else AgentHome(sandbox_home, sorted(own_folders), agent.history),
     )
+    if not launch.confined:
+        return access
+    own_home = launch.home != Path.home()
+    histories = {
+        launch.home / name: launch.history_folder(name)
+        for name in agent.history
+        if not (own_home and os.path.isabs(name))
+    }
+    for folder in histories.values():
+        folder.mkdir(parents=True, exist_ok=True)
+    if own_home:
+        return replace(access, backed_by=histories)
+
+    past = [*histories, *(path.resolve() for pattern in agent.history_files for path in launch.home.glob(pattern))]
+    own = {*agent.own_paths, *(os.path.dirname(name) for name in (*agent.history, *agent.logins))} - {""}
+    outermost = [name for name in sorted(own) if not any(name.startswith(f"{other}/") for other in own)]
+    moved = {Path(name): _copy_of(name, sandbox_home, past) for name in outermost if os.path.isabs(name)}
+    return replace(
+        access,
+        revealed=[launch.home / name for name in (*agent.logins, *_cloud_logins(agent, launch.model))],
+        tools=[*access.tools, *(path for path in agent.settings_files() if not path.is_relative_to(launch.home))],
+        backed_by=moved | histories,
+        home=AgentHome(sandbox_home, outermost, [os.path.relpath(path, launch.home) for path in past]),
+    )
+
+
+def as_written(name: str, sandbox_home: Path) -> Path:
+    """Where we find what a confined agent writes to one of its own paths."""
+    return sandbox_home.with_name("moved") / name.lstrip("/") if os.path.isabs(name) else sandbox_home / name
+
+
+def _copy_of(folder: str, sandbox_home: Path, past: Collection[Path]) -> Path:
+    """Outside HOME nothing can be written, so a folder that the user has moved there is swapped for a copy."""
+    os.makedirs(folder, exist_ok=True)
+    copy = as_written(folder, sandbox_home)
+
+    def left_out(parent: str, names: list[str]) -> list[str]:
+        return [name for name in names if Path(parent, name) in past or Path(parent, name).is_socket()]
+
+    shutil.copytree(folder, copy, ignore=left_out, ignore_dangling_symlinks=True)
+    return copy
+
+
+def _cloud_logins(agent: Agent, model: str | None) -> list[str]:
+    named = agent.credentials(model)
+    return [folder for prefix, folder in _CLOUD_LOGINS.items() if any(name.startswith(prefix) for name in named)]

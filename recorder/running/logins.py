@@ -5,33 +5,45 @@ Some providers accept each refresh token only once, so losing the new one would 
 
 import fcntl
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+
+from recorder.running.agent_access import as_written
 
 
 class Logins:
-    def __init__(self, names: Sequence[str], home: Path, sandbox_home: Path) -> None:
-        self._home, self._sandbox_home = home, sandbox_home
-        self._known = {name: _content(home / name) for name in names}
+    def __init__(
+        self,
+        names: Sequence[str],
+        home: Path,
+        sandbox_home: Path,
+        to_keep: Callable[[bytes, bytes], bytes] = lambda before, after: after,
+    ) -> None:
+        self._home, self._sandbox_home, self._to_keep = home, sandbox_home, to_keep
+        self._known = {name: (home / name).read_bytes() for name in names if (home / name).is_file()}
 
     def copy_back(self) -> None:
         for name, known in self._known.items():
-            refreshed = _content(self._sandbox_home / name)
-            if known is None or not refreshed or refreshed == known:
+            written = as_written(name, self._sandbox_home)
+            # A link that the agent left would lead to a file outside its sandbox.
+            if not written.is_file() or not written.resolve().is_relative_to(self._sandbox_home.parent.resolve()):
                 continue
-            login = (self._home / name).resolve()
-            folder = os.open(login.parent, os.O_RDONLY)
-            try:
-                fcntl.flock(folder, fcntl.LOCK_EX)
-                if _content(login) == known:  # else the user or another session has a newer one
-                    new = login.with_name(f"{login.name}.recorder")
-                    new.touch(mode=0o600)
-                    new.write_bytes(refreshed)
-                    new.replace(login)
-                    self._known[name] = refreshed
-            finally:
-                os.close(folder)
+            refreshed = self._to_keep(known, written.read_bytes())
+            if refreshed and refreshed != known and _replace((self._home / name).resolve(), known, refreshed):
+                self._known[name] = refreshed
 
 
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.is_file() else None
+def _replace(login: Path, known: bytes, refreshed: bytes) -> bool:
+    """False if the user or another session has saved a newer one."""
+    folder = os.open(login.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if not login.is_file() or login.read_bytes() != known:
+            return False
+        new = login.with_name(f"{login.name}.recorder")
+        new.touch(mode=0o600)
+        new.write_bytes(refreshed)
+        new.replace(login)
+        return True
+    finally:
+        os.close(folder)

@@ -24,7 +24,7 @@ def _connect(path: Path, options: str = "") -> closing[sqlite3.Connection]:
     return closing(connection)
 
 
-def main_sessions(path: Path, options: str = "") -> Rows:
+def main_sessions(path: Path, options: str = "", updated_since: float = 0) -> Rows:
     """The rows of the sessions that are no sub-agent's, oldest first. Empty until Opencode has made its tables."""
     if not path.exists():
         return []
@@ -32,9 +32,8 @@ def main_sessions(path: Path, options: str = "") -> Rows:
         tables = {row["name"] for row in connection.execute("select name from sqlite_master")}
         if not {"session", "message", "part"} <= tables:
             return []
-        return list(
-            map(dict, connection.execute("select * from session where parent_id is null order by time_created"))
-        )
+        query = "select * from session where parent_id is null and time_updated >= ? order by time_created"
+        return list(map(dict, connection.execute(query, [int(updated_since * 1000)])))
 
 
 def conversation_rows(path: Path, session_id: str, options: str = "") -> dict[str, Rows]:

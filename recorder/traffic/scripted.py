@@ -26,6 +26,7 @@ class ScriptedModel:
 
     def __init__(self, script: Script, cwd: Path, workspace: Path | None = None) -> None:
         self.requests: list[ModelRequest] = []
+        self.headers: list[dict[str, str]] = []  # of each of those requests
         self._script, self._cwd, self._workspace = script, cwd, workspace or cwd
         self._reported: list[Usage] = []
         self._server = ModelServer(self._respond)
@@ -51,6 +52,7 @@ class ScriptedModel:
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             return json_response(wire.error_body(400, f"The scripted model cannot read this request: {error!r}"), 400)
         self.requests.append(request)
+        self.headers.append(sent.headers)
         action, call, tokens = next_move(self._script, request, self._cwd, self._workspace)
         self._server.stopping.wait(action.delay_s)
         if action.status:

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from recorder.agents.agent import Invocation, Launch
+from recorder.agents.agent import Invocation, Launch, Live
 from recorder.agents.attachments import attached_files
-from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, read_files
+from recorder.agents.builtin import DUMMY_KEY, BuiltinCli
+from recorder.agents.history import read_files
 from recorder.agents.package import Package
 from recorder.agents.settings import first_setting, write_json
 from recorder.model.script import SCRIPTED_PRICE
 from recorder.model.transcript import NativeLog
 
 _CONFIG = ".aider.conf.yml"
+_CHAT = ".aider.chat.history.md"
 _ALWAYS = (
     "--yes-always",
     "--no-stream",  # when it streams, its token counts are guesses
@@ -32,7 +34,9 @@ class Aider(BuiltinCli):
     name = log_format = "aider"
     package = Package("pypi", "aider-chat", "0.86.2", "aider")
     example_model = "anthropic/claude-sonnet-4-6"
-    housekeeping = (".aider.tags.cache.v*/",)
+    housekeeping = (".aider.tags.cache.v*/", _CHAT, ".aider.input.history")
+    own_paths = (".aider",)
+    live_log_is_own = True
 
     def command(self, launch: Launch) -> Invocation:
         prompt = launch.state / "prompt.txt"
@@ -69,6 +73,27 @@ class Aider(BuiltinCli):
 
     def read_log(self, launch: Launch) -> NativeLog:
         return read_files([launch.state / "chat.md", launch.state / "events.jsonl"])
+
+    def begin_live(self, live: Live) -> dict[str, str]:
+        """A project has one chat history, of which this session's part is what gets appended."""
+        chat = self._chat_file(live.folder)
+        (live.state / "offset").write_text(str(chat.stat().st_size if chat.is_file() else 0))
+        return {"AIDER_ANALYTICS_LOG": str(live.state / "events.jsonl")}  # a local file, with times and exact tokens
+
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        if not (chat := self._chat_file(live.folder)).is_file():
+            return {}
+        with chat.open("rb") as file:
+            file.seek(int((live.state / "offset").read_text()))
+            return {"chat": {"chat.md": file.read(), **read_files([live.state / "events.jsonl"])}}
+
+    def _chat_file(self, folder: Path) -> Path:
+        root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+        named = self.variable("AIDER_CHAT_HISTORY_FILE")
+        return folder / named if named else root / _CHAT
+
+    def credential_files(self) -> list[Path]:
+        return [*super().credential_files(), Path.home() / ".env", Path.home() / ".aider" / "oauth-keys.env"]
 
     def settings_files(self) -> list[Path]:
         return [Path.home() / _CONFIG]

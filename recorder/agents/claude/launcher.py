@@ -1,16 +1,19 @@
 """Start Claude Code, and fetch a conversation's session files."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from recorder.agents.agent import Invocation, Launch
-from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, read_files
+from recorder.agents.agent import Invocation, Launch, Live
+from recorder.agents.builtin import DUMMY_KEY, BuiltinCli
+from recorder.agents.history import changed_since, read_files
 from recorder.agents.package import Package
 from recorder.agents.providers import provider_credentials
 from recorder.agents.settings import first_setting, read_settings, setting
 from recorder.model.transcript import NativeLog
 
+_NOTEBOOK = ".claude.json"
 _TOOLS_FOR_ROOT = "Bash,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Agent,Skill"
 _CLOUDS = {"CLAUDE_CODE_USE_BEDROCK": "amazon-bedrock/", "CLAUDE_CODE_USE_VERTEX": "google-vertex/"}
 
@@ -25,11 +28,11 @@ class ClaudeCode(BuiltinCli):
         super().__init__(variant_env)
         self.folder = self.user_folder("CLAUDE_CONFIG_DIR", ".claude")
         self.history = self.folder.under_home("projects", "file-history", "plans", "paste-cache", "todos", "debug")
-        self.history_files = self.folder.under_home("history.jsonl")
+        self.history_files = self.folder.globs("history.jsonl")
+        self.own_paths = [*self.folder.under_home("."), _NOTEBOOK]
         self.logins = self.folder.under_home(".credentials.json")
 
     def command(self, launch: Launch) -> Invocation:
-        self.folder.require_writable(launch)
         approval = ["--dangerously-skip-permissions"]
         if os.getuid() == 0:  # it refuses that to root
             approval = ["--permission-mode=acceptEdits", f"--allowedTools={_TOOLS_FOR_ROOT}"]
@@ -48,12 +51,19 @@ class ClaudeCode(BuiltinCli):
         }
 
     def read_log(self, launch: Launch) -> NativeLog:
-        main = list(self.folder.history(launch, "projects").glob(f"*/{launch.conversation}.jsonl"))
-        subagents = (path for each in main for path in sorted(each.with_suffix("").glob("subagents/**/*.jsonl")))
-        return read_files([*main, *subagents])
+        return next(map(_log, self.folder.history(launch, "projects").glob(f"*/{launch.conversation}.jsonl")), {})
+
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        project = re.sub(r"[^a-zA-Z0-9]", "-", str(live.folder))[:200]  # a longer name ends in a hash
+        files = changed_since(live.since, (self.folder.path / "projects").glob(f"{project}*/*.jsonl"))
+        return {path.stem: _log(path) for path in files}
 
     def settings_files(self) -> list[Path]:
         return [self.folder.path / "settings.json"]
+
+    def credential_files(self) -> list[Path]:
+        # Its notebook, which changes too often to count as settings, holds a console key and those of MCP servers.
+        return [*super().credential_files(), Path.home() / _NOTEBOOK, self.folder.path / _NOTEBOOK]
 
     def instruction_files(self) -> list[Path]:
         return [self.folder.path / name for name in ("CLAUDE.md", "agents", "rules", "skills", "output-styles")]
@@ -75,3 +85,7 @@ class ClaudeCode(BuiltinCli):
         if os.getuid() == 0:
             return ["As root, Claude Code may use only its own tools and those that your settings allow."]
         return []
+
+
+def _log(main: Path) -> NativeLog:
+    return read_files([main, *sorted(main.with_suffix("").glob("subagents/**/*.jsonl"))])

@@ -6,8 +6,18 @@ from typing import NamedTuple
 from recorder.agents.parsing.conversation import Conversation, end_call, overwrote
 from recorder.agents.parsing.json_text import json_lines
 from recorder.agents.parsing.tools import exit_code_in
-from recorder.agents.parsing.usage import charge_total, disjoint_usage, prompt_tokens
-from recorder.agents.parsing.values import Record, amount, content_text, count, record, records, string, unix_time
+from recorder.agents.parsing.usage import charge_total, disjoint_usage
+from recorder.agents.parsing.values import (
+    Record,
+    amount,
+    content_text,
+    count,
+    first_string,
+    record,
+    records,
+    string,
+    unix_time,
+)
 from recorder.model.transcript import NativeLog, Request, Transcript, Usage
 
 _WITHOUT_STEPS = {
@@ -20,6 +30,7 @@ _INJECTED = re.compile(
     r"\s*(?:<(?:command-name|local-command-\w+|bash-\w+|system-reminder|task-notification|ide_\w+|user-prompt-submit-hook)>"
     r"|\[Request interrupted by user)"
 )
+_CONTEXT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _COMMAND_PART = re.compile(r"<command-(?:name|args)>([^<]*)")
 _EXIT_CODE = re.compile(r"\A(?:Error: )?Exit code (-?\d{1,9})")
 
@@ -109,8 +120,8 @@ class _Reader:
             return
         key = string(message.get("id")) or string(line.get("uuid"))
         if key not in self.responses:
-            usage = _usage(line)
-            conversation.context_tokens = (usage and prompt_tokens(usage)) or None
+            tokens = record(message.get("usage"))
+            conversation.context_tokens = sum(count(tokens.get(name)) or 0 for name in _CONTEXT) or None
         self.responses[key] = _Response(line, at_s)
         stop_reason = message.get("stop_reason")
         for block in records(message.get("content")):
@@ -127,7 +138,8 @@ class _Reader:
             if model and not line.get("isSidechain"):
                 transcript.model = model
             # A fork starts with copies of its parent's lines, which were paid for there.
-            if "forkedFrom" in line or transcript.native_id not in (None, line.get("sessionId", transcript.native_id)):
+            made_in = first_string(line, "requestSessionId", "sessionId")
+            if "forkedFrom" in line or (made_in and transcript.native_id not in (None, made_in)):
                 inherited = True
             elif usage := _usage(line):
                 lasting = record(record(line["message"]["usage"]).get("cache_creation")).get(
@@ -167,7 +179,7 @@ def _read_retry(conversation: Conversation, error: Record, at_s: float | None) -
     innermost = error
     while inner := record(innermost.get("error")):
         innermost = inner
-    message = string(innermost.get("message")) or "The request to the model failed."
+    message = first_string(innermost, "formatted", "message") or "The request to the model failed."
     conversation.error(message, at_s, error.get("status"))
 
 

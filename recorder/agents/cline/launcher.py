@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from recorder.agents.agent import Invocation, Launch
-from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, read_files
+from recorder.agents.agent import Invocation, Launch, Live
+from recorder.agents.builtin import DUMMY_KEY, BuiltinCli
+from recorder.agents.history import changed_since, header_of, is_within, read_files
 from recorder.agents.package import Package
-from recorder.agents.parsing.json_text import json_lines
+from recorder.agents.parsing.json_text import json_lines, load_json
 from recorder.agents.parsing.values import record, string
 from recorder.agents.settings import read_settings, setting, write_json
 from recorder.model.transcript import NativeLog
@@ -28,11 +29,11 @@ class Cline(BuiltinCli):
         super().__init__(variant_env)
         self.folder = self.user_folder("CLINE_DIR", ".cline")
         self.history = self.folder.under_home("data/sessions", "data/tasks", "data/db", "data/teams", "data/logs")
-        self.history_files = self.folder.under_home("data/state/taskHistory.json")
+        self.history_files = self.folder.globs("data/state/taskHistory.json")
+        self.own_paths = self.folder.under_home(".")
         self.logins = self.folder.under_home(_PROVIDERS)
 
     def command(self, launch: Launch) -> Invocation:
-        self.folder.require_writable(launch)
         provider, model = (_COMPATIBLE, launch.model) if launch.scripted else (launch.model or "").split("/", 1)
         # In its default mode, a run goes on until the model calls a tool that ends it; in this one an answer does.
         argv = [str(launch.program), "--act", "--auto-approve=true", f"--provider={provider}", f"--model={model}"]
@@ -60,13 +61,22 @@ class Cline(BuiltinCli):
                 log[name] = errors.encode()
         return log
 
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        data = Path(self.variable("CLINE_DATA_DIR") or self.folder.path / "data")
+        folders = {path.parent for path in changed_since(live.since, data.glob("sessions/*/*.messages.json"))}
+        return {
+            folder.name: read_files(sorted(folder.glob("*.json")))
+            for folder in folders
+            if is_within(header_of(folder / f"{folder.name}.json").get("cwd"), live.folder)
+        }
+
     def login_to_keep(self, before: bytes, after: bytes) -> bytes:
         """Cline also saves each run's model in this file, as the user's default."""
-        kept, saved = json.loads(before), json.loads(after)
-        for name, provider in kept.get("providers", {}).items():
-            if auth := saved.get("providers", {}).get(name, {}).get("settings", {}).get("auth"):
-                provider["settings"]["auth"] = auth
-        return before if kept == json.loads(before) else json.dumps(kept, indent=2).encode()
+        kept, saved = record(load_json(before)), record(record(load_json(after)).get("providers"))
+        for name, provider in record(kept.get("providers")).items():
+            if auth := record(record(saved.get(name)).get("settings")).get("auth"):
+                record(record(provider).get("settings"))["auth"] = auth
+        return before if kept == record(load_json(before)) else json.dumps(kept, indent=2).encode()
 
     def settings_files(self) -> list[Path]:
         names = ("global-settings.json", "cline_mcp_settings.json")

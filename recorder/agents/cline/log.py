@@ -3,7 +3,7 @@
 import re
 
 from recorder.agents.cline.log_tasks import read_task
-from recorder.agents.parsing.conversation import Conversation, end_call
+from recorder.agents.parsing.conversation import Conversation, Failure, end_call
 from recorder.agents.parsing.json_text import json_document, json_lines, load_json
 from recorder.agents.parsing.tools import exit_code_in
 from recorder.agents.parsing.usage import disjoint_usage
@@ -47,11 +47,11 @@ def parse(log: NativeLog) -> Transcript:
             for message in records(document["messages"]):
                 _read_message(conversation, message)
     failures = [
-        (string(error.get("message")), unix_time(entry.get("time")), error.get("statusCode"))
+        Failure(string(error.get("message")), unix_time(entry.get("time")), error.get("statusCode"))
         for entry in json_lines(log.get(_DIAGNOSTICS, b""), [])
         if (error := record(entry.get("err"))) and string(entry.get("msg")).endswith("provider error")
     ]
-    explained = {text for text, _, _ in failures}
+    explained = {failure.text for failure in failures}
     main.steps = [step for step in main.steps if step.kind != "error" or step.text not in explained]
     main.add_errors(failures)
     return main.finish(subagents)

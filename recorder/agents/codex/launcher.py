@@ -1,15 +1,16 @@
 """Start Codex, and find a conversation among its session files."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
-from recorder.agents.agent import Invocation, Launch
-from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, changed_since_start, read_files
+from recorder.agents.agent import Invocation, Launch, Live
+from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, started_at
+from recorder.agents.codex.log import parent_thread, thread_header
+from recorder.agents.history import changed_since, header_of, is_within, read_files
 from recorder.agents.package import Package
+from recorder.agents.parsing.values import string
 from recorder.agents.settings import first_setting
 from recorder.model.errors import RecorderError
 from recorder.model.transcript import NativeLog
@@ -24,11 +25,11 @@ class Codex(BuiltinCli):
         super().__init__(variant_env)
         self.folder = self.user_folder("CODEX_HOME", ".codex")
         self.history = self.folder.under_home("sessions", "archived_sessions", "log", "memories")
-        self.history_files = self.folder.under_home("history.jsonl", "session_index.jsonl", "*.sqlite*")
+        self.history_files = self.folder.globs("history.jsonl", "session_index.jsonl", "*.sqlite*")
+        self.own_paths = self.folder.under_home(".")
         self.logins = self.folder.under_home("auth.json")
 
     def command(self, launch: Launch) -> Invocation:
-        self.folder.require_writable(launch)
         # Codex's own sandbox cannot always start inside ours, and it then drops the commands that failed.
         argv = [str(launch.program), "exec", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"]
         # Without this, it waits for ever for a provider that refuses connections.
@@ -54,19 +55,19 @@ class Codex(BuiltinCli):
         return {"CODEX_HOME": str(folder), "SCRIPTED_KEY": DUMMY_KEY}
 
     def read_log(self, launch: Launch) -> NativeLog:
-        return read_files(self._session_files(launch))
+        return read_files(path for paths in self._own_threads(launch).values() for path in paths)
 
-    def _session_files(self, launch: Launch) -> dict[Path, dict[str, Any]]:
-        """With their headers, the main one first. Codex picks its own ids, but no one else works in our folder."""
-        paths = changed_since_start(launch, self.folder.history(launch, "sessions").glob("*/*/*/rollout-*.jsonl"))
-        headers = {path: _header(path) for path in paths}
-        ours = [path for path in paths if launch.confined or _same_folder(headers[path].get("cwd"), launch.cwd)]
-        return {path: headers[path] for path in sorted(ours, key=lambda path: headers[path].get("source") != "exec")}
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        threads = _threads(self.folder.path / "sessions", live.since, live.folder)
+        return {thread_id: read_files(paths) for thread_id, paths in threads.items()}
+
+    def _own_threads(self, launch: Launch) -> dict[str, list[Path]]:
+        """Codex picks its own IDs, but no one else works in our folder."""
+        return _threads(self.folder.history(launch, "sessions"), started_at(launch), launch.cwd)
 
     def _thread_id(self, launch: Launch) -> str:
-        for header in self._session_files(launch).values():
-            if "id" in header:
-                return str(header["id"])
+        if threads := self._own_threads(launch):
+            return min(threads)  # IDs begin with their time
         raise RecorderError("Codex kept no conversation to continue. See why with: recorder replay last")
 
     def settings_files(self) -> list[Path]:
@@ -87,13 +88,15 @@ class Codex(BuiltinCli):
         return ["Codex attaches no files: it gets the @path and has to read the file itself."]
 
 
-def _header(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        try:
-            return dict(json.loads(file.readline())["payload"])
-        except (ValueError, KeyError, TypeError):  # not written yet
-            return {}
-
-
-def _same_folder(named: str | None, cwd: Path) -> bool:
-    return named in (str(cwd), str(cwd.resolve()))
+def _threads(sessions: Path, since: float, folder: Path) -> dict[str, list[Path]]:
+    """The files of each main thread, its sub-agents' among them."""
+    threads: dict[str, list[Path]] = {}
+    roots: dict[str | None, str] = {}
+    for path in changed_since(since, sessions.glob("*/*/*/rollout-*.jsonl")):
+        header = thread_header(header_of(path))
+        thread_id = string(header.get("id"))
+        root = roots.get(parent_thread(header)) or string(header.get("session_id")) or thread_id
+        if root in threads or is_within(header.get("cwd"), folder):
+            roots[thread_id] = root
+            threads.setdefault(root, []).append(path)
+    return threads

@@ -1,14 +1,17 @@
 """Start Gemini CLI, and fetch a conversation's session files."""
 
+import hashlib
 import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from recorder.agents.agent import Invocation, Launch
-from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, changed_since_start, read_files
+from recorder.agents.agent import Invocation, Launch, Live
+from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, started_at
+from recorder.agents.history import changed_since, header_of, read_files
 from recorder.agents.package import Package
 from recorder.agents.parsing.json_text import json_document
-from recorder.agents.parsing.values import record
+from recorder.agents.parsing.values import record, string
 from recorder.agents.settings import first_setting, write_json
 from recorder.model.transcript import NativeLog
 
@@ -30,10 +33,10 @@ class GeminiCli(BuiltinCli):
         super().__init__(variant_env)
         self.home = self.user_folder("GEMINI_CLI_HOME", ".")
         self.history = self.home.under_home(".gemini/tmp", ".gemini/history")
+        self.own_paths = self.home.under_home(".gemini")
         self.logins = self.home.under_home(".gemini/oauth_creds.json", ".gemini/mcp-oauth-tokens.json")
 
     def command(self, launch: Launch) -> Invocation:
-        self.home.require_writable(launch)
         conversation = f"--{'session-id' if launch.turn == 1 else 'resume'}={launch.conversation}"
         argv = [str(launch.program), "--approval-mode=yolo", "--skip-trust", f"--model={launch.model}", conversation]
         # The session file does not say why a request failed. A report in TMPDIR does, so that must outlast the sandbox.
@@ -51,13 +54,21 @@ class GeminiCli(BuiltinCli):
 
     def read_log(self, launch: Launch) -> NativeLog:
         projects = self.home.history(launch, ".gemini/tmp")
-        main = changed_since_start(launch, projects.glob(f"*/chats/session-*-{launch.conversation[:8]}.json*"))
-        log = read_files([*main, *sorted(projects.glob(f"*/chats/{launch.conversation}/*.json*"))])
+        files = changed_since(started_at(launch), projects.glob(f"*/chats/session-*-{launch.conversation[:8]}.json*"))
+        log = _conversations(files).get(launch.conversation, {})
         for name, report in read_files(sorted(_reports(launch).glob("gemini-client-error-Turn.*.json"))).items():
             # The rest of a report is a stack trace and a copy of the conversation.
             error = record(record(json_document(report, [])).get("error"))
             log[name] = json.dumps({"error": {"message": error.get("message")}}).encode()
         return log
+
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        project = hashlib.sha256(bytes(live.folder)).hexdigest()
+        files = changed_since(live.since, self.home.path.glob(".gemini/tmp/*/chats/session-*.json*"))
+        return _conversations([path for path in files if header_of(path).get("projectHash") == project])
+
+    def credential_files(self) -> list[Path]:
+        return [*super().credential_files(), self.home.path / ".gemini" / ".env", self.home.path / ".env"]
 
     def settings_files(self) -> list[Path]:
         return [self.home.path / ".gemini" / "settings.json"]
@@ -71,6 +82,15 @@ class GeminiCli(BuiltinCli):
 
     def own_credentials(self, model: str | None) -> set[str]:
         return {"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_ACCESS_TOKEN"}
+
+
+def _conversations(main_files: list[Path]) -> dict[str, NativeLog]:
+    conversations: dict[str, NativeLog] = {}
+    for main in main_files:
+        if re.fullmatch(r"[\w-]+", session_id := string(header_of(main).get("sessionId"))):
+            subagents = sorted(main.with_name(session_id).glob("*.json*"))
+            conversations.setdefault(session_id, {}).update(read_files([main, *subagents]))
+    return conversations
 
 
 def _reports(launch: Launch) -> Path:

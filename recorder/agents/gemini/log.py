@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import PurePosixPath
 
-from recorder.agents.parsing.conversation import Conversation, end_call, overwrote
+from recorder.agents.parsing.conversation import Conversation, Failure, end_call, overwrote
 from recorder.agents.parsing.json_text import first_record, json_document, json_lines
 from recorder.agents.parsing.tools import PATH_KEYS
 from recorder.agents.parsing.usage import disjoint_usage
@@ -30,7 +30,7 @@ def parse(log: NativeLog) -> Transcript:
         header = first_record(data)
         if report := _REPORT_NAME.search(name):
             at_s = unix_time("{}:{}:{}.{}Z".format(*report.groups()))
-            failures.append((string(record(header.get("error")).get("message")), at_s, None))
+            failures.append(Failure(string(record(header.get("error")).get("message")), at_s))
             continue
         session_id = string(header.get("sessionId"))
         if header.get("kind") == "subagent":

@@ -1,14 +1,16 @@
 """Start Opencode, and fetch a conversation from its database."""
 
 import json
+import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from recorder.agents.agent import Invocation, Launch
+from recorder.agents.agent import Invocation, Launch, Live
 from recorder.agents.attachments import attached_files
 from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, script_name
+from recorder.agents.history import changed_since, is_within
 from recorder.agents.package import Package
 from recorder.agents.settings import first_setting, parse_settings, read_settings, setting, write_json
 from recorder.model.errors import RecorderError
@@ -18,6 +20,7 @@ from recorder.store.opencode_database import conversation_rows, main_sessions
 
 _CONFIG_NAMES = ("opencode.jsonc", "opencode.json")
 _OFF_WHEN_SCRIPTED = ("MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE", "EXTERNAL_SKILLS", "SHARE")
+_DIAGNOSTICS_READ_BYTES = 2 << 20
 _PLUGIN_KIT = "@opencode-ai/plugin"
 
 
@@ -35,12 +38,16 @@ class Opencode(BuiltinCli):
 
     def __init__(self, variant_env: Mapping[str, str]) -> None:
         super().__init__(variant_env)
-        self.config = self.user_folder("XDG_CONFIG_HOME", ".config").path / "opencode"
+        config, cache = self.user_folder("XDG_CONFIG_HOME", ".config"), self.user_folder("XDG_CACHE_HOME", ".cache")
         self.state = self.user_folder("XDG_STATE_HOME", ".local/state")
-        data = self.user_folder("XDG_DATA_HOME", ".local/share")
+        self.data_home = data = self.user_folder("XDG_DATA_HOME", ".local/share")
+        self.config, self.data, self.cache = (folder.path / "opencode" for folder in (config, data, cache))
+        self.own_paths = [
+            path for folder in (config, data, cache, self.state) for path in folder.under_home("opencode")
+        ]
         self.history = data.under_home("opencode/storage", "opencode/snapshot", "opencode/tool-output", "opencode/log")
-        self.history_files = data.under_home("opencode/opencode*.db*")
-        self.history_files += self.state.under_home("opencode/prompt-history.jsonl")
+        self.history_files = data.globs("opencode/opencode*.db*")
+        self.history_files += self.state.globs("opencode/prompt-history.jsonl")
         self.logins = data.under_home("opencode/auth.json", "opencode/mcp-auth.json")
 
     def command(self, launch: Launch) -> Invocation:
@@ -80,9 +87,18 @@ class Opencode(BuiltinCli):
         return {**switches, "OPENCODE_CONFIG_CONTENT": json.dumps(config)}
 
     def read_log(self, launch: Launch) -> NativeLog:
-        if not (session_id := _session_id(launch)):
-            return {}
-        return {"opencode.json": json.dumps(conversation_rows(_database(launch), session_id)).encode()}
+        session_id = _session_id(launch)
+        diagnostics = self.data_home.history(launch, "opencode/log")
+        return _log(_database(launch), session_id, diagnostics) if session_id else {}
+
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        named = self.variable("OPENCODE_DB")
+        return {
+            row["id"]: _log(database, row["id"], self.data / "log")
+            for database in ([self.data / named] if named else self.data.glob("opencode*.db"))
+            for row in main_sessions(database, updated_since=live.since)
+            if is_within(row["directory"], live.folder)
+        }
 
     def settings_files(self) -> list[Path]:
         named = [Path(path)] if (path := self.variable("OPENCODE_CONFIG")) else []
@@ -105,7 +121,7 @@ class Opencode(BuiltinCli):
         return super().own_credentials(model) | {"OPENCODE_AUTH_CONTENT", "OPENCODE_CONFIG_CONTENT"}
 
     def limitations(self) -> list[str]:
-        if shutil.which("rg") or (self.user_folder("XDG_CACHE_HOME", ".cache").path / "opencode/bin/rg").exists():
+        if shutil.which("rg") or (self.cache / "bin/rg").exists():
             return []
         return ["ripgrep is not on PATH: Opencode downloads it for its first search, and cannot search offline."]
 
@@ -122,6 +138,28 @@ class Opencode(BuiltinCli):
 
 def _database(launch: Launch) -> Path:
     return launch.state / "opencode.db"
+
+
+def _log(database: Path, session_id: str, diagnostics: Path) -> NativeLog:
+    rows = conversation_rows(database, session_id)
+    log = {"opencode.json": json.dumps(rows).encode()}
+    ids = {str(row["id"]).encode() for row in rows["session"]}
+    since = min((row["time_created"] / 1000 for row in rows["session"]), default=0)
+    if errors := b"".join(_stream_errors(changed_since(since, diagnostics.glob("*.log")), ids)):
+        log["opencode.log"] = errors
+    return log
+
+
+def _stream_errors(files: list[Path], session_ids: set[bytes]) -> Iterator[bytes]:
+    """A request that is refused and tried again leaves no other trace. All of the user's sessions share these files."""
+    for path in files:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - _DIAGNOSTICS_READ_BYTES))
+            tail = file.read()
+        for line in tail.splitlines(keepends=True) if b'message="stream error"' in tail else ():
+            found = b'message="stream error"' in line and re.search(rb" session\.id=(\w+)", line)
+            if found and found[1] in session_ids and line.endswith(b"\n"):
+                yield line
 
 
 def _session_id(launch: Launch) -> str | None:

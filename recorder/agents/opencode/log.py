@@ -1,5 +1,6 @@
 """Opencode's messages and their parts, as steps."""
 
+from recorder.agents.opencode.log_retries import DIAGNOSTICS, failed_requests, retries
 from recorder.agents.opencode.log_sources import Message, NativeSession, read_sessions
 from recorder.agents.parsing.conversation import Conversation, end_call, overwrote
 from recorder.agents.parsing.tools import fault_of, tool_kind
@@ -13,7 +14,8 @@ _STILL_WORKING = ("", "tool-calls", "unknown", "length", "error")
 
 def parse(log: NativeLog) -> Transcript:
     transcript = Transcript()
-    sessions = read_sessions(log, transcript.notes)
+    sessions = read_sessions({name: data for name, data in log.items() if name != DIAGNOSTICS}, transcript.notes)
+    failures = failed_requests(log.get(DIAGNOSTICS, b""))
     ids = {session.id for session in sessions}
     root = next((session for session in sessions if session.parent not in ids), None)
     if root is None:
@@ -21,15 +23,19 @@ def parse(log: NativeLog) -> Transcript:
     transcript.native_id = root.id or None
     transcript.agent_version = string(root.info.get("version")) or None
     transcript.cwd = string(root.info.get("directory")) or None
-    subagents = [
-        _read_session(Conversation(transcript, f"{first_string(other.info, 'agent') or 'task'}-{other.id[-6:]}"), other)
-        for other in sessions
-        if other is not root
-    ]
-    return _read_session(Conversation(transcript), root).finish(subagents)
+    main, subagents = Conversation(transcript), []
+    for session in sessions:
+        if session is not root:
+            subagents.append(
+                Conversation(transcript, f"{string(session.info.get('agent')) or 'task'}-{session.id[-6:]}")
+            )
+        conversation = main if session is root else subagents[-1]
+        _read_session(conversation, session)
+        conversation.add_errors(retries(failures.get(session.id, []), conversation.steps))
+    return main.finish(subagents)
 
 
-def _read_session(conversation: Conversation, session: NativeSession) -> Conversation:
+def _read_session(conversation: Conversation, session: NativeSession) -> None:
     for message in session.messages:
         created_s = message.created_s
         if message.info.get("role") == "user":
@@ -38,7 +44,6 @@ def _read_session(conversation: Conversation, session: NativeSession) -> Convers
             # A fork starts with copies of its parent's messages, which keep their times and were paid for there.
             inherited = bool(created_s and session.created_s and created_s < session.created_s - 1)
             _read_reply(conversation, message, created_s, inherited)
-    return conversation
 
 
 def _read_prompt(conversation: Conversation, message: Message, at_s: float | None) -> None:

@@ -79,8 +79,8 @@ def _from_rows(tables: Record) -> list[NativeSession]:
             messages[string(row.get("id"))] = message = Message({**_data(row), "id": row.get("id")}, [])
             session.messages.append(message)
     for row in sorted(records(tables.get("part")), key=lambda row: string(row.get("id"))):
-        if owner := messages.get(string(row.get("message_id"))):
-            owner.parts.append({**_data(row), "time_created": row.get("time_created")})
+        if (owner := messages.get(string(row.get("message_id")))) and (part := _data(row)):
+            owner.parts.append({**part, "time_created": row.get("time_created")})
     return list(sessions.values())
 
 

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from recorder.agents.parsing.edits import described_edits
 from recorder.agents.parsing.tools import fault_of, summary, tool_kind
@@ -14,6 +14,14 @@ from recorder.model.transcript import Fault, Request, Step, Transcript, Usage
 _HTTP_STATUS = re.compile(
     r"""(?:^|status(?:[ _]?code)?|\bcode|error|http)["':=\s(\[]{0,5}([45]\d\d)\b(?![.:]\d)""", re.IGNORECASE
 )
+
+
+class Failure(NamedTuple):
+    """A request to the model that failed."""
+
+    text: str
+    at_s: float | None
+    http_status: object = None
 
 
 class Conversation:
@@ -59,10 +67,10 @@ class Conversation:
         )
         self.answered = False
 
-    def add_errors(self, failures: Iterable[tuple[str, float | None, object]]) -> None:
+    def add_errors(self, failures: Iterable[Failure]) -> None:
         """Failed requests that are logged apart from the conversation, each put in its place by its time."""
         apart = Conversation(self.transcript, self.subagent)
-        for failure in sorted(failures, key=lambda failure: failure[1] or 0):
+        for failure in sorted(failures, key=lambda failure: failure.at_s or 0):
             apart.error(*failure)
         self.steps = _interleaved(self.steps, apart.steps)
         self.answered = self.answered and not (self.steps and self.steps[-1].kind == "error")
@@ -148,7 +156,7 @@ def end_call(
         fault = "exit"
     elif fault is None and failed:
         fault = fault_of(output)
-    # Set together, because assigning to a pydantic field one at a time is most of the cost of a large import.
+    # Set together, which is several times as quick as assigning to each field of a pydantic model.
     step.__dict__.update(
         output=output,
         ok=None if fault == "unfinished" else fault is None,

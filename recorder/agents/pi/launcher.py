@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from recorder.agents.agent import Invocation, Launch
+from recorder.agents.agent import Invocation, Launch, Live
 from recorder.agents.attachments import attached_files
-from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, read_files, script_name
+from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, script_name
+from recorder.agents.history import changed_since, header_of, is_within, read_files
 from recorder.agents.package import Package
 from recorder.agents.settings import first_setting, write_json
 from recorder.model.script import SCRIPTED_PRICE
@@ -24,10 +25,10 @@ class Pi(BuiltinCli):
         super().__init__(variant_env)
         self.folder = self.user_folder("PI_CODING_AGENT_DIR", ".pi/agent")
         self.history = self.folder.under_home("sessions")
+        self.own_paths = self.folder.under_home(".")
         self.logins = self.folder.under_home("auth.json")
 
     def command(self, launch: Launch) -> Invocation:
-        self.folder.require_writable(launch)
         files = [f"@{launch.cwd / name}" for name in attached_files(launch.prompt, launch.workspace)]
         argv = [str(launch.program), "--model", launch.model or "", "--session", str(_session_file(launch))]
         argv += [*launch.args, *files, "--print"]
@@ -44,6 +45,10 @@ class Pi(BuiltinCli):
 
     def read_log(self, launch: Launch) -> NativeLog:
         return read_files([_session_file(launch)])
+
+    def live_conversations(self, live: Live) -> dict[str, NativeLog]:
+        files = changed_since(live.since, self.folder.path.glob("sessions/*/*.jsonl"))
+        return {path.stem: read_files([path]) for path in files if is_within(header_of(path).get("cwd"), live.folder)}
 
     def settings_files(self) -> list[Path]:
         return [self.folder.path / "settings.json", self.folder.path / "models.json"]

@@ -1,0 +1,32 @@
+"""The built-in CLIs by name. It imports nothing, so that recording any other command starts quickly."""
+
+import os
+from collections.abc import Sequence
+
+CLIS = {
+    "opencode": "opencode.launcher:Opencode",
+    "codex": "codex.launcher:Codex",
+    "claude": "claude.launcher:ClaudeCode",
+    "gemini": "gemini.launcher:GeminiCli",
+    "cline": "cline.launcher:Cline",
+    "aider": "aider.launcher:Aider",
+    "pi": "pi.launcher:Pi",
+}
+_PACKAGES = {
+    "opencode-ai": "opencode",
+    "claude-code": "claude",
+    "gemini-cli": "gemini",
+    "aider-chat": "aider",
+    "pi-coding-agent": "pi",
+}
+_STARTERS = ("env", "npx", "bunx", "pnpx", "uvx", "nice")
+
+
+def cli_started_by(argv: Sequence[str]) -> str | None:
+    """The built-in CLI that a command line starts, directly or as in `npx opencode-ai@latest`."""
+    for word in argv:
+        name = os.path.basename(word).partition("@")[0]
+        if not (name in _STARTERS or word.startswith("-") or "=" in word):
+            name = _PACKAGES.get(name, name)
+            return name if name in CLIS else None
+    return None
