@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -12,8 +12,8 @@ from recorder.agents.parsing.json_text import CUT_SHORT, HEAD_BYTES, first_recor
 from recorder.agents.parsing.values import Record, amount, count, record, string, unix_time
 from recorder.deriving import derive_session
 from recorder.deriving.steps import steps_without_log
-from recorder.importing.conversations import require_within_limit
-from recorder.importing.native import NoSteps, imported_id
+from recorder.importing.conversations import imported_id, require_within_limit
+from recorder.importing.native import NoSteps
 from recorder.model.credentials import mask
 from recorder.model.session import Session, Setting
 from recorder.model.terminal import Event, EventKind
@@ -112,9 +112,16 @@ def _masked(events: Iterable[Event], secrets: list[bytes]) -> Iterator[Event]:
     if not secrets:
         yield from events
         return
-    maskers = {kind: StreamMasker(secrets) for kind in "oirm"}
-    for kind, run in groupby(events, key=lambda event: event.kind):
-        while batch := list(islice(run, _EVENTS_AT_ONCE)):
-            yield from maskers[kind].feed(batch, last=kind in "rm")
-    for masker in maskers.values():
-        yield from masker.feed([], last=True)
+    maskers = {kind: StreamMasker(secrets) for kind in "rmio"}
+    remaining, last, at_s = iter(events), False, 0.0
+    while not last:
+        batch = list(islice(remaining, _EVENTS_AT_ONCE))
+        last = len(batch) < _EVENTS_AT_ONCE
+        ready = [
+            event
+            for kind, masker in maskers.items()
+            for event in masker.feed([event for event in batch if event.kind == kind], last=last or kind in "rm")
+        ]
+        for event in sorted(ready, key=lambda event: event.at_s):
+            yield event if event.at_s >= at_s else event._replace(at_s=at_s)  # held back from the batch before
+            at_s = max(at_s, event.at_s)

@@ -1,5 +1,6 @@
 """Gather the files of each conversation: the main one and its sub-agents'."""
 
+import hashlib
 import json
 import re
 from collections import defaultdict
@@ -34,6 +35,19 @@ class NativeConversation(NamedTuple):
     log_format: str
     native_id: str
     parts: dict[str, Part]
+
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts.values())
+
+    @property
+    def session_id(self) -> str:
+        return imported_id(self.log_format, self.native_id)
+
+
+def imported_id(log_format: str, native_id: str) -> str:
+    """The same on every machine and every time, so that a session is never imported twice."""
+    return hashlib.sha256(f"{log_format} {native_id}".encode(errors="replace")).hexdigest()[:24]
 
 
 def require_within_limit(path: Path, size: int) -> None:
@@ -81,7 +95,8 @@ def _nearby(file: LogFile) -> Iterable[Path]:
         dated = re.search(r"/\d{4}/\d\d/\d\d$", folder.absolute().as_posix())
         found = folder.absolute().parents[2].glob("*/*/*/rollout-*.jsonl") if dated else folder.glob("rollout-*.jsonl")
         return [path for path in found if path.name > file.path.name]
-    return folder.glob("*.json") if file.log_format in ("cline", "opencode") else []
+    is_export = file.log_format == "opencode" and file.parent is None
+    return folder.glob("*.json") if is_export or file.log_format == "cline" else []
 
 
 def _recognised(paths: Iterable[Path]) -> list[LogFile]:

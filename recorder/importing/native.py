@@ -1,6 +1,5 @@
 """Store a conversation from an agent's own log as a session."""
 
-import hashlib
 from datetime import UTC, datetime
 
 from recorder.agents.logs import parse_log
@@ -11,7 +10,7 @@ from recorder.model.script import SCRIPTED
 from recorder.model.session import Session, Setting
 from recorder.model.transcript import Transcript
 from recorder.store import Store
-from recorder.store.imports import log_sizes, sessions_by_native_id
+from recorder.store.imports import log_sizes, recorded_conversations
 from recorder.store.logs import read_log, save_log
 from recorder.store.sessions import has_session, load_session, save_session
 
@@ -20,28 +19,28 @@ class NoSteps(Exception):
     """The log holds no prompt, reply or tool call."""
 
 
-def imported_id(log_format: str, native_id: str) -> str:
-    """The same on every machine and every time, so that a session is never imported twice."""
-    return hashlib.sha256(f"{log_format} {native_id}".encode(errors="replace")).hexdigest()[:24]
-
-
 class LogImporter:
     def __init__(self, store: Store, secrets: list[bytes]) -> None:
         self.store = store
         self.secrets = secrets
-        self.known = sessions_by_native_id(store)
+        self.recorded = recorded_conversations(store)
+
+    def _was_recorded(self, conversation: NativeConversation) -> bool:
+        return (conversation.log_format, conversation.native_id) in self.recorded
+
+    def is_new(self, conversation: NativeConversation) -> bool:
+        return not (self._was_recorded(conversation) or has_session(self.store, conversation.session_id))
 
     def add(self, conversation: NativeConversation) -> Session | None:
         """The new or updated session; None if the store has all of it already."""
-        store, log_format = self.store, conversation.log_format
-        session_id = imported_id(log_format, conversation.native_id)
-        if self.known.get((log_format, conversation.native_id), session_id) != session_id:
+        store, log_format, session_id = self.store, conversation.log_format, conversation.session_id
+        if self._was_recorded(conversation):
             return None
         sizes = log_sizes(store, session_id)
         grown = {name: part for name, part in conversation.parts.items() if part.size > sizes.get(name, 0)}
         if not grown:
             return None
-        require_within_limit(conversation.source, sum(part.size for part in grown.values()))
+        require_within_limit(conversation.source, conversation.size)
         new = {name: mask(part.read(), self.secrets) for name, part in grown.items()}
         # In the order in which the store gives them back, so that deriving again gives the same steps.
         transcript = parse_log(log_format, dict(sorted((read_log(store, session_id) | new).items())))

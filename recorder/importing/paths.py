@@ -13,14 +13,18 @@ from recorder.importing.asciicast import import_asciicast
 from recorder.importing.conversations import NativeConversation
 from recorder.importing.histories import history_paths
 from recorder.importing.native import LogImporter, NoSteps
+from recorder.importing.parallel import add_new_in_parallel
 from recorder.importing.recognising import AIDER_HISTORY, ASCIICAST, OPENCODE_DATABASE, LogFile, recognise
 from recorder.model.credentials import credential_values
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
+from recorder.sharing.bundle_import import import_bundle, is_bundle
 from recorder.store import Store
 
 # What brings whole sessions rather than an agent's log: how to tell a file or folder of it, and how to import that.
-COLLECTIONS: list[tuple[Callable[[Path], bool], Callable[[Store, Path], Iterable[Session]]]] = []
+COLLECTIONS: list[tuple[Callable[[Path], bool], Callable[[Store, Path], Iterable[Session]]]] = [
+    (is_bundle, import_bundle),
+]
 
 _NOT_WALKED = {".git", "node_modules", ".venv", "__pycache__"}
 _LOOKS_LIKE_A_LOG = {".json", ".jsonl", ".ndjson", ".cast", ".db"}
@@ -119,14 +123,19 @@ class _Import:
     def _add_collection(self, path: Path) -> bool:
         for holds, import_collection in COLLECTIONS:
             if holds(path):
-                for session in import_collection(self.store, path):
+                sessions: list[Session | None] = list(import_collection(self.store, path))
+                for session in sessions or [None]:
                     self._take(session)
                 return True
         return False
 
     def add_files(self) -> None:
         alone = [file for file in self.files if file.path in self.named]
-        for conversation in conversations.from_files(self.files, look_around=alone):
+        found = {each.session_id: each for each in conversations.from_files(self.files, look_around=alone)}
+        for session in add_new_in_parallel(self.logs, list(found.values())):
+            del found[session.id]
+            self._take(session)
+        for conversation in found.values():
             with self._refusing(conversation.source):
                 self._take(self.logs.add(conversation))
 

@@ -97,7 +97,9 @@ def _cline(start: _Start) -> LogFile | None:
     if session_id and "updated_at" in first and "agent" in first:
         if first["agent"] == "lead":
             return LogFile(path, "cline", session_id)
-        return LogFile(path, "cline", path.stem, path.parent.name)
+        return LogFile(
+            path, "cline", session_id, session_id.partition("__")[0] if "__" in session_id else path.parent.name
+        )
     if session_id and "workspace_root" in first:
         return LogFile(path, "cline", f"{session_id}.manifest", session_id)
     if first.get("type") == "say" and "ts" in first:

@@ -1,0 +1,38 @@
+import pytest
+
+from recorder.importing import import_paths
+from recorder.store.terminal import read_events
+
+V1 = '{\n "version": 1, "width": 100, "height": 30,\n "stdout": [\n [0.5, "hé"],\n [1, "llo"]\n ]\n}\n'
+V2 = '{"version": 2, "width": 100, "height": 30, "timestamp": 1760000000}\n[0.5, "o", "hé"]\n[1.5, "o", "llo"]\n'
+V3 = '{"version": 3, "term": {"cols": 100, "rows": 30}}\n# a comment\n[0.5, "o", "hé"]\n[1, "o", "llo"]\n'
+
+
+def imported(store, tmp_path, text):
+    (tmp_path / "cast").write_bytes(text.encode())
+    (session,) = import_paths(store, [tmp_path / "cast"]).sessions
+    return session, list(read_events(store, session.id))
+
+
+@pytest.mark.parametrize("cast", [V1, V2, V3])
+def test_every_version_gives_the_same_events(cast, store, tmp_path):
+    session, events = imported(store, tmp_path, "\ufeff" + cast.replace("\n", "\r\n"))
+    assert events == [(0.5, "o", "hé".encode()), (1.5, "o", b"llo")]
+    assert (session.setting.columns, session.setting.rows, session.duration_s, session.notes) == (100, 30, 1.5, [])
+    (tmp_path / "clean").write_text(cast)
+    assert import_paths(store, [tmp_path / "clean"]).known == 1
+
+
+def test_other_events_and_a_cut(store, tmp_path):
+    session, events = imported(
+        store, tmp_path, V3 + '[1, "r", "50x10"]\n[0, "m", "here"]\n[1, "z", ""]\n[1, "x", "3"]\n[1, "o", "a'
+    )
+    assert events[2:] == [(2.5, "r", b"50x10"), (2.5, "m", b"here")]
+    assert (session.exit_code, session.duration_s, len(session.notes)) == (3, 4.5, 2)
+
+
+def test_a_credential_split_between_events_is_masked(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("ACME_TOKEN", "0123456789abcdefghij")
+    _, events = imported(store, tmp_path, V2 + '[2, "o", " 0123456789"]\n[2.5, "m", "x"]\n[3, "o", "abcdefghij."]\n')
+    assert b"".join(event.data for event in events if event.kind == "o").decode() == "héllo " + "*" * 20 + "."
+    assert [event.at_s for event in events] == sorted(event.at_s for event in events)
