@@ -1,0 +1,107 @@
+"""Every cause, from a real process. `checks` and `check_error` are shown with the checks."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from recorder.running.attempt import RunOptions
+from recorder.scoring.rescoring import rescore
+from recorder.store.sessions import list_sessions
+from tests.agents_support import need_agent
+from tests.scoring.support import ADDS, FIX, run_agents, run_contenders, toml, verdict, write_task
+from tests.support import RECORDER, processes_with, shell_agents, wait_until
+
+
+def test_causes_of_plain_commands(store):
+    sessions = run_agents(
+        store,
+        write_task([ADDS], agent={"timeout_sec": 1.5}),
+        refused="echo 'Error: 401 Unauthorized'; exit 1",
+        throttled="echo 'HTTP 429: Too Many Requests'; exit 1",
+        unreachable="echo 'connect ECONNREFUSED'; exit 1",
+        absent="no-such-program",
+        crashes="echo oops; kill -SEGV $$",
+        grumbles=f"{FIX}; exit 3",
+        blames="echo x >> calc.py; echo 'Error: 429 rate limit'; exit 1",
+        mentions="echo 'Error: 401 Unauthorized'",
+        dawdles=f"{FIX}; echo 'Error: 429 rate limit'; sleep 600",
+    )
+    expected = {
+        "refused": ("error", "auth"),
+        "throttled": ("error", "rate_limit"),
+        "unreachable": ("error", "provider"),
+        "absent": ("error", "launch"),
+        "crashes": ("failed", "agent_crash"),
+        "grumbles": ("passed", None),
+        "blames": ("failed", "agent_crash"),
+        "mentions": ("failed", "checks"),
+        "dawdles": ("failed", "timeout"),
+    }
+    assert {name: verdict(session) for name, session in sessions.items()} == expected
+    assert "oops" in sessions["crashes"].cause_reason and sessions["refused"].first_try is None
+    assert {session.agent: verdict(session) for session in rescore(store).sessions} == expected
+
+
+def test_an_interrupted_session_stays_interrupted(store, tmp_path):
+    shell_agents(tmp_path, slow=f"{FIX}; sleep 7352")
+    with subprocess.Popen([RECORDER, "run", write_task([ADDS]), "-a", "slow"], stderr=subprocess.DEVNULL) as running:
+        wait_until(lambda: processes_with("7352"))
+        os.kill(running.pid, signal.SIGINT)
+    assert verdict(list_sessions(store)[0]) == verdict(rescore(store).sessions[0]) == ("error", "interrupted")
+
+
+def run_opencode(store, actions, options=None, files=None, checks=(ADDS,)):
+    need_agent("opencode")
+    files = {"scripts/it.toml": f"turns = {toml([{'actions': actions}])}", **(files or {})}
+    return run_contenders(store, write_task(list(checks), files), ["opencode:scripted/it"], options)[0]
+
+
+@pytest.mark.parametrize(("status", "cause"), [(401, "auth"), (429, "rate_limit"), (500, "provider")])
+def test_opencode_is_refused_by_its_provider(store, status, cause):
+    session = run_opencode(store, [{"shell": FIX}, {"status": status, "retry_after_ms": 1}])
+    assert verdict(session) == ("error", cause)
+    assert session.steps[session.cause_step - 1].http_status == status
+
+
+def test_a_timeout_that_opencode_spent_waiting_in_silence_is_a_rate_limit(store):
+    session = run_opencode(store, [{"status": 429, "retry_after_ms": 600_000}], RunOptions(timeout_s=20))
+    assert (session.turns[0].stop, verdict(session)) == ("timeout", ("error", "rate_limit"))
+
+
+def test_opencode_is_stopped_in_a_loop(store):
+    session = run_opencode(store, [{"read": "calc.py"}] * 7 + [{"say": "Done.", "delay_s": 600}])
+    assert verdict(session) == ("failed", "loop") and "calc.py" in session.cause_reason
+    assert session.measures.repeated_calls >= 5
+
+
+def test_opencode_is_stopped_at_its_budget_and_its_fumbles_are_counted(store):
+    actions = [
+        {"call": {"name": "teleport"}},
+        {"call": {"name": "read", "arguments": "{broken"}},
+        {"read": "absent.py"},
+        {"read": "calc.py"},
+        {"shell": "echo scratch >> calc.py; false"},
+        {"shell": "sed -i /scratch/d calc.py"},
+        {"shell": FIX},
+        {"shell": "sleep 600"},
+    ]
+    session = run_opencode(store, actions, RunOptions(max_steps=7))
+    assert verdict(session) == ("failed", "limit")
+    measures = session.measures
+    assert (measures.tool_calls, measures.failed_calls, measures.recovered_calls) == (8, 3, 3)
+    assert (measures.malformed_calls, measures.unknown_tool_calls) == (1, 1)
+    assert (measures.lines_changed, measures.lines_undone) == (2, 1)
+    assert 0 < measures.first_action_s and 0 < measures.tool_s + measures.model_s < session.duration_s
+
+
+def test_a_turn_that_ends_on_a_refused_permission_is_no_success(store, tmp_path):
+    """`run` approves every call, so the refusal is had by taking that flag away again."""
+    need_agent("opencode")
+    actions = [{"shell": FIX}, {"read": "/etc/hostname"}, {"say": "Done."}]
+    task = write_task([ADDS], {"scripts/it.toml": f"turns = {toml([{'actions': actions}])}"})
+    (tmp_path / "recorder.toml").write_text('[agents.asking]\nextends = "opencode"\nargs = ["--no-auto"]\n')
+    (session,) = run_contenders(store, task, ["asking:scripted/it"])
+    assert session.scores["adds"].passed and session.exit_code == 0
+    assert verdict(session) == ("failed", "permission")
