@@ -30,6 +30,7 @@ def load_task(folder: Path) -> Task:
         timeout_sec=file.agent.timeout_sec,
         max_corrections=file.max_corrections,
         max_steps=file.agent.max_steps,
+        description=file.metadata.description,
         tags=file.metadata.tags,
         held_out=file.metadata.held_out,
         ranked=file.metadata.ranked,

@@ -34,6 +34,7 @@ class TurnTable(WrittenByUser):
 class MetadataTable(Model):
     model_config = ConfigDict(extra="allow")
 
+    description: str = ""
     tags: list[str] = Field(default_factory=list)
     held_out: bool = False
     ranked: bool = True

@@ -1,0 +1,1 @@
+"""Make a task of a recorded session."""
