@@ -77,6 +77,7 @@ class Start(Model):
     git: str | None = None
     commit: str | None = None
     setup: str | None = None
+    hide: list[Path] = Field(default_factory=list)  # other places on this machine that hold the answer
     in_place: bool = False  # the user's own folder: its copy is mounted at the folder's own path
 
 

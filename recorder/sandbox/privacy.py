@@ -44,7 +44,7 @@ def _agents_private_paths(home: Path) -> list[Path]:
 
 def answers_to(task: Task) -> list[Path]:
     """Where an agent could read the task's tests, its solution, or the commits that followed its start."""
-    places = [task.folder] if task.folder else []
+    places = [task.folder, *task.start.hide] if task.folder else []
     if task.start.git and os.path.isdir(task.start.git):
         places.append(Path(task.start.git))
     hidden = []

@@ -1,6 +1,7 @@
 """From a folder, or a name, to a Task."""
 
 import difflib
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -100,10 +101,15 @@ def _instruction(folder: Path) -> str:
 
 def _start(folder: Path, table: WorkspaceTable) -> Start:
     files = folder / "workspace"
+    hide = [_resolved(folder, path) for path in table.hide]
     if table.git is None:
-        return Start(folder=files if files.is_dir() else None, setup=table.setup)
+        return Start(folder=files if files.is_dir() else None, setup=table.setup, hide=hide)
     if any(files.glob("*")):
         raise RecorderError(f"{folder} has both a workspace/ folder and 'workspace.git' in {TASK_FILE}. Keep one.")
     # The repository need not exist any more: rescoring takes the files from the store.
-    git = table.git if REMOTE_REPOSITORY.match(table.git) else str((folder / Path(table.git).expanduser()).resolve())
-    return Start(git=git, commit=table.commit, setup=table.setup)
+    git = table.git if REMOTE_REPOSITORY.match(table.git) else str(_resolved(folder, table.git))
+    return Start(git=git, commit=table.commit, setup=table.setup, hide=hide)
+
+
+def _resolved(folder: Path, path: str) -> Path:
+    return (folder / os.path.expanduser(path)).resolve()

@@ -19,6 +19,7 @@ class WorkspaceTable(WrittenByUser):
     git: Text | None = None
     commit: Text | None = None
     setup: Text | None = None
+    hide: list[Text] = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _commit_has_repository(self) -> Self:
