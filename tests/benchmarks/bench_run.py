@@ -37,7 +37,9 @@ def batch():
         write_files(".", {"trivial.py": INSPECT_TASK})
         commands += [[inspect, "eval", "trivial.py", "--display", "none", "-T", f"n={n}"] for n in (2, SESSIONS + 2)]
     timings = side_by_side(commands, rounds=3)
-    ours, *theirs = ((many.wall_s - few.wall_s) / SESSIONS * 1000 for few, many in zip(timings[::2], timings[1::2], strict=True))
+    ours, *theirs = (
+        (many.wall_s - few.wall_s) / SESSIONS * 1000 for few, many in zip(timings[::2], timings[1::2], strict=True)
+    )
     print(f"{SESSIONS + 2} sessions, whole process: {timings[1]}")
     beside = f"; Inspect {theirs[0]:.1f} ms a sample" if theirs else ""
     report("Each further session, sandboxed", f"{ours:.1f} ms{beside}", "18 ms", ours <= 18)

@@ -64,7 +64,9 @@ def hundred_sessions(tree, store):
     for n, file in enumerate(sorted(tree.glob("part*/*/*/*.py"))[::70]):
         time_once([RECORDER, "record", "--db", store, "--", "sh", "-c", f"echo '# {n}' | tee -a {file}"], cwd=tree)
         sizes.append(store.stat().st_size)
-    figure = f"{sizes[0] / 1e6:.1f} MB after one, {sizes[-1] / 1e6:.1f} MB after {len(sizes)}: {sizes[-1] / sizes[0]:.2f}x"
+    figure = (
+        f"{sizes[0] / 1e6:.1f} MB after one, {sizes[-1] / 1e6:.1f} MB after {len(sizes)}: {sizes[-1] / sizes[0]:.2f}x"
+    )
     report("The store, with every session editing a 45 MB tree", figure, "under 1.2x", sizes[-1] < 1.2 * sizes[0])
 
 
