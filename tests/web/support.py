@@ -1,16 +1,31 @@
 """A long Claude Code log for tests and benchmarks, and a browser that stays off the network."""
 
+import base64
+import gzip
 import json
 import random
+import re
 import sysconfig
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from tests.support import need
+from recorder.web.templating import has_player
+from tests.support import missing, need
 
 
-def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=need("chromium"), args=["--disable-background-networking"])
+def launch_chromium(playwright, **options):
+    arguments = ["--disable-background-networking"]
+    return playwright.chromium.launch(executable_path=need("chromium"), args=arguments, **options)
+
+
+def need_player():
+    return has_player() or missing("asciinema-player was not fetched")
+
+
+def unpacked(html):
+    """The page, and all that is packed in it but the bundle."""
+    parts = re.findall(r'type="application/gzip">([^<]*)<', html)
+    return html + "".join(gzip.decompress(base64.b64decode(part)).decode() for part in parts)
 
 
 def write_long_log(path, steps, read_lines=40):
