@@ -1,5 +1,6 @@
 """What an agent is asked to do, and how the result is judged."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from recorder.model.base import Model, WrittenByUser
 from recorder.model.environment import Environment, Grading
+from recorder.model.score import Score
 
 CHECK_KINDS = (
     "run", "scope", "forbid", "require", "python", "judge", "max_seconds", "max_cost_usd", "max_steps", "max_lines",
@@ -98,6 +100,11 @@ class Task(Model):
     ranked: bool = True
     builtin: bool = False
     environment: Environment | None = None  # with one, the task runs in a container
+
+    def ends_with(self, scores: Mapping[str, Score]) -> bool:
+        """Whether a step has fallen short of its minimum reward, so that the later ones are not tried."""
+        gates = (check.name for check in self.checks if check.verifier and check.verifier.at_least is not None)
+        return any(name in scores and not scores[name].passed for name in gates)
 
     def timeout_of(self, task_turn: int) -> float:
         return (self.environment and self.environment.stages[task_turn - 1].timeout_sec) or self.timeout_sec

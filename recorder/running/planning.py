@@ -60,9 +60,9 @@ class Plan(Model):
                     )
 
 
-def prompt_task(prompt: str, workspace: Path, checks: Sequence[str] = ()) -> Task:
+def prompt_task(prompt: str, workspace: Path | str = ".", checks: Sequence[str] = ()) -> Task:
     """A task with no file: the prompt, on a copy of a folder."""
-    folder = workspace.resolve()
+    folder = Path(workspace).resolve()
     if not prompt.strip():
         raise UsageError("The prompt is empty. Say what the agent should do.")
     if not folder.is_dir():
@@ -124,7 +124,11 @@ def _pair(n: int, task: Task, agent: Agent, model: str | None, options: RunOptio
         raise RecorderError(
             f"{agent.name} cannot continue a conversation, and {task.name} has several turns. Leave one out."
         )
-    if agent.needs_solution and not (task.folder and (task.folder / "solution").is_dir()):
+    if task.environment:
+        from recorder.running.container.guest import require_fit
+
+        require_fit(agent, task, served_by_us=script is not None or options.tape, here=here)
+    elif agent.needs_solution and not (task.folder and (task.folder / "solution").is_dir()):
         raise RecorderError(f"{task.name} has no solution for {agent.name} to run. Write solution/solve.sh.")
     if here:
         agent.program()

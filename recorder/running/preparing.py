@@ -67,7 +67,7 @@ def prepare_task(store: Store, task: Task, *, no_sandbox: bool = False) -> Prepa
 
 
 def _tree_of_image(store: Store, task: Task, setting: Setting) -> Tree:
-    from recorder.sandbox.container import prepare_container
+    from recorder.sandbox.container.sandbox import prepare_container
 
     return prepare_container(store, task, setting)
 

@@ -15,7 +15,7 @@ from recorder.store import Store
 def sandbox_for_run(task: Task, *, scripted: bool, no_sandbox: bool) -> str:
     """A script of ours on a task of ours does only what we wrote, so it may go ahead unconfined."""
     if task.environment:  # its container is a part of the task, so there is no doing without
-        from recorder.sandbox.container_engine import find_engine
+        from recorder.sandbox.container.engine import find_engine
 
         find_engine()
         return "container"
@@ -58,7 +58,7 @@ class Sandboxes:
 
     def _new(self, name: str) -> Sandbox:
         if name == "container":
-            from recorder.sandbox.container import ContainerSandbox
+            from recorder.sandbox.container.sandbox import ContainerSandbox
 
             return ContainerSandbox(self._store)
         return Bubblewrap(self._store) if name == "bubblewrap" else Host(self._store)

@@ -21,6 +21,7 @@ class WorkspaceWatcher:
 
     def __init__(self, snapshots: Snapshots, session_id: str, started_at: float) -> None:
         self.turn = 0
+        self.by_person = False  # what changes now is known not to be the agent's work
         self.problem: str | None = None
         self._snapshots, self._session_id, self._started_at = snapshots, session_id, started_at
         self._notifications = Notifications(snapshots.root)
@@ -53,7 +54,8 @@ class WorkspaceWatcher:
         if differences:
             differences.sort(key=lambda difference: difference.at)
             changes = [
-                Change(max(d.at - self._started_at, 0), self.turn, d.path, d.before, d.after) for d in differences
+                Change(max(d.at - self._started_at, 0), self.turn, d.path, d.before, d.after, by_person=self.by_person)
+                for d in differences
             ]
             append_changes(self._snapshots.store, self._session_id, changes)
 

@@ -1,0 +1,1 @@
+"""Bring an agent into a task's container."""

@@ -1,0 +1,1 @@
+"""The task folders of Harbor and Terminal-Bench."""
