@@ -33,7 +33,9 @@ def attribute(changes: Sequence[Change], steps: Sequence[Step]) -> list[Change]:
     latest: dict[str, int] = {}
     attributed = []
     for change in changes:
-        if change.turn:
+        if change.turn and change.by_person:  # a task's own files for that turn
+            owner = _Owner(by_number.get(change.turn, turns[-1]).steps[0], by_person=True)
+        elif change.turn:
             owner = by_number.get(change.turn, turns[-1]).owner(change.at_s)
         else:
             owner = _owner_in_live_session(change.at_s, turns, starts)

@@ -71,7 +71,7 @@ class Scorer:
                 if task and (turn is None or turn.task_turn == due_turn(check, task.task)):
                     final[check.name] = self._score(check, work, ledger)
                     first.setdefault(check.name, final[check.name])
-        self.not_run = {name: score.reason for name, score in final.items() if score.skipped}
+        self.not_run = {name: score.reason for name, score in final.items() if score.skipped or score.in_place}
         if session.status != "running":
             final = {check.name: final.get(check.name) or _unreached(check) for check in checks}
             first = final | first

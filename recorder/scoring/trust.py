@@ -15,4 +15,4 @@ def needs_trust(check: Check, session: Session, task: StoredTask | None) -> bool
     """What can be told beforehand. A Python check of one's own needs it too, if it turns out to use the files."""
     if check.python:
         return came_by_import(session, task)
-    return bool(check.run and session.imported and session.setting.start_tree)
+    return bool((check.run or check.verifier) and session.imported and session.setting.start_tree)

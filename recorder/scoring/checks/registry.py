@@ -1,6 +1,6 @@
 """The kinds of check, by their key in task.toml."""
 
-from recorder.scoring.checks import command, judge, limits, patterns, python, scope
+from recorder.scoring.checks import command, judge, limits, patterns, python, scope, verifier
 from recorder.scoring.checks.kind import Kind
 
 KINDS: dict[str, Kind] = {
@@ -10,5 +10,6 @@ KINDS: dict[str, Kind] = {
     "require": patterns.REQUIRE,
     "python": python.KIND,
     "judge": judge.KIND,
+    "verifier": verifier.KIND,
     **dict.fromkeys(limits.LIMITS, limits.KIND),
 }
