@@ -14,9 +14,9 @@ from recorder.store.blobs import read_blob
 from recorder.workspace.history import tree_at
 
 
-def checkout(store: Store, session: Session, folder: Path, step: int | None = None) -> int:
+def checkout(store: Store, session: Session, folder: Path | str, step: int | None = None) -> int:
     """The workspace at the end, or after a step, in a new or empty folder. Returns the number of files."""
-    tree = tree_at(store, session, step=step)
+    tree, folder = tree_at(store, session, step=step), Path(folder)
     require_empty_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     write_entries(store, tree, folder)
