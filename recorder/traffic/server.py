@@ -5,7 +5,7 @@ import secrets
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -39,13 +39,20 @@ class HttpResponse:
     chunks: Iterable[bytes] = ()  # each is sent as soon as it is produced
 
 
+Responder = Callable[[HttpRequest], HttpResponse]
+
+
+class Dropped(ConnectionError):
+    """Raised by a responder, or by its chunks, to close the connection with the response unfinished."""
+
+
 class ModelServer(ThreadingTCPServer):
     """Serves while its `with` block runs, and only below `url`, which other local programs cannot guess."""
 
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, respond: Callable[[HttpRequest], HttpResponse]) -> None:
+    def __init__(self, respond: Responder) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.respond = respond
         self.prefix = f"/{secrets.token_hex(12)}"
@@ -81,19 +88,34 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _handle(self) -> None:
         response = self._response()
+        try:
+            self._send(response)
+        finally:
+            if isinstance(response.chunks, Generator):  # so that it learns at once of a client that has left
+                response.chunks.close()
+
+    def _send(self, response: HttpResponse) -> None:
+        has_body = self.command != "HEAD" and response.status not in (204, 304)
+        # Only framing lets a client tell a stream that was dropped from one that ended.
+        framed = has_body and "content-length" not in response.headers
+        framing = {"transfer-encoding": "chunked"} if framed else {}
         self.send_response_only(response.status)
-        for name, value in {**response.headers, "connection": "close"}.items():
+        for name, value in {**response.headers, **framing, "connection": "close"}.items():
             self.send_header(name, value)
         self.end_headers()
-        if self.command != "HEAD":
-            for chunk in response.chunks:
-                self.wfile.write(chunk)
+        for chunk in response.chunks:
+            if chunk and has_body:
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk) if framed else chunk)
+        if framed:
+            self.wfile.write(b"0\r\n\r\n")
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = _handle
 
     def _response(self) -> HttpResponse:
         prefix = self.server.prefix
         if not secrets.compare_digest(self.path[: len(prefix)].encode(), prefix.encode()):
+            return HttpResponse(404)
+        if self.path[len(prefix) :][:1] not in ("", "/", "?"):
             return HttpResponse(404)
         try:
             body = self._read_body()
