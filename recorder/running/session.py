@@ -56,14 +56,21 @@ class _Run:
         assert setting.sandbox is not None
         self.place = resources.enter_context(bench.sandboxes.get(setting.sandbox).start(setting))
         setting.workdir = str(self.place.cwd)
+        self.guest = None
+        if self.task.environment:
+            from recorder.running.container.guest import InContainer
+
+            self.agent = self.guest = InContainer(self.agent, self.place)
 
         scratch = resources.enter_context(scratch_folder())
         self.launch = self._first_launch(scratch / "state", self._model_endpoint(resources))
         self.access = agent_access(self.agent, self.launch, self.task, scratch / "home")
-        self.logins = Logins(self.agent.logins if self.access.home else (), self.launch.home, scratch / "home")
+        logins = self.agent.logins if self.access.home else ()
+        self.logins = Logins(logins, self.launch.home, scratch / "home", self.agent.login_to_keep)
         self.invocation: Invocation | None = self.agent.invoke(self.launch)
-        login_files = [self.launch.home / login for login in self.agent.logins]
-        secrets = credential_values({**os.environ, **self.invocation.env}, login_files)
+        if self.guest:
+            self.access = self.guest.move_in(self.launch, self.access)
+        secrets = credential_values({**os.environ, **self.invocation.env}, self.agent.credential_files())
 
         self.recording = TerminalRecording(self.store, self.session.id, secrets)
         self.session.started_at = datetime.fromtimestamp(self.recording.started_at, UTC)
@@ -72,6 +79,7 @@ class _Run:
         save_session(self.store, self.session)
         resources.enter_context(self.recording)
         resources.enter_context(self.watcher)
+        resources.enter_context(bench.scorer.getting_ready(self.session))
 
     def _new_session(self) -> Session:
         attempt, agent, task = self.attempt, self.agent, self.task
@@ -164,11 +172,15 @@ class _Run:
                 self._score()
                 if self.session.outcome == "error" and self.session.cause != "check_error":
                     return
+                if self.task.ends_with(self.session.scores):
+                    return
                 if (correction := due_correction(self.session, self.attempt)) is None:
                     break
 
     def _take_turn(self, task_turn: int, prompt: str, *, correction: bool) -> Turn:
         session, n = self.session, len(self.session.turns) + 1
+        if self.guest:
+            self.guest.set_stage(task_turn, n, self.watcher)
         turn = Turn(n=n, task_turn=task_turn, prompt=prompt, correction=correction, started_s=self.recording.now())
         session.turns.append(turn)
         self.watcher.turn = n
@@ -176,6 +188,7 @@ class _Run:
         with self.follower.in_background():
             ended = self._run_agent(turn)
         turn.duration_s = self.recording.now() - turn.started_s
+        ended = self.place.finish_turn(session.setting, ended)
         turn.exit_code, turn.signal = session.exit_code, session.signal = ended.code, ended.signal
         turn.stop, turn.stop_reason = ended.halt or (None, None)
         session.duration_s = round(sum(each.duration_s or 0 for each in session.turns), 3)  # without our checks' time
@@ -183,7 +196,6 @@ class _Run:
         self.watcher.catch_up()
         if problem := self.watcher.problem:  # scoring files that are not the agent's would give a wrong verdict
             raise RecorderError(problem)
-        self.place.finish_turn(session.setting)
         noted = [*session.notes, *self.watcher.notes(), *filter(None, [self.recording.problem])]
         session.notes = list(dict.fromkeys(noted))
         if turn.stop == "interrupted":
@@ -203,7 +215,7 @@ class _Run:
 
     def _reason_to_halt(self, turn: Turn) -> Halt | None:
         options, transcript = self.attempt.options, self.follower.transcript
-        timeout_s = options.timeout_s or self.task.timeout_sec
+        timeout_s = options.timeout_s or self.task.timeout_of(turn.task_turn)
         timed_out = self.recording.now() - turn.started_s > timeout_s
         # Until this turn shows in the log, the log's last answer is the previous turn's.
         turn_began = self.recording.started_at + turn.started_s

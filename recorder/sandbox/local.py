@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from recorder.model.command import Command
+from recorder.model.command import Command, Exit
 from recorder.model.files import Overlay
 from recorder.model.scratch import scratch_folder
 from recorder.model.session import Setting
@@ -39,8 +39,9 @@ class LocalPlace:
     def snapshots(self, secrets: Sequence[bytes]) -> Snapshots:
         return Snapshots(self.sandbox.store, self.folder, dict(self.files.base), self.files.known_signatures(), secrets)
 
-    def finish_turn(self, setting: Setting) -> None:
+    def finish_turn(self, setting: Setting, ended: Exit) -> Exit:
         """Nothing outside the workspace is evidence here."""
+        return ended
 
 
 class LocalSandbox(ABC):

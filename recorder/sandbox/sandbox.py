@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from recorder.model.command import Command
+from recorder.model.command import Command, Exit
 from recorder.model.files import Overlay
 from recorder.model.session import Setting
 from recorder.workspace.snapshots import Snapshots
@@ -66,8 +66,8 @@ class AgentPlace(Place, Protocol):
     def snapshots(self, secrets: Sequence[bytes]) -> Snapshots:
         """The starting state, ready to follow the agent's changes."""
 
-    def finish_turn(self, setting: Setting) -> None:
-        """Store any evidence that lies outside the workspace, and note it in the setting."""
+    def finish_turn(self, setting: Setting, ended: Exit) -> Exit:
+        """Store any evidence that lies outside the workspace, note it in the setting, and say how the turn ended."""
 
 
 class Sandbox(Protocol):
