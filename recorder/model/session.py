@@ -72,6 +72,7 @@ class Setting(Model):
     image: str | None = None  # the digest of the container's
     image_problem: str | None = None  # why there is none
     outside_tree: str | None = None  # tree: what changed in a container beyond the workspace
+    withheld: list[str] = Field(default_factory=list)  # files and folders that its bundle left out, such as .git
 
 
 class Lineage(Model):
