@@ -66,4 +66,10 @@ def _session_members(store: Store, session: Session) -> Iterator[tuple[str, byte
     packed = layout.PackedSession.model_validate(
         {"session": session, "changes": changes, "scores": score_history(store, session.id), **rows}
     )
-    yield layout.session_member(session.id), compress(to_json(packed))
+    text = to_json(packed)
+    if layout.has_too_many_values(text):
+        raise RecorderError(
+            f"Session {session.short_id} has more steps and changes than a bundle holds "
+            f"({layout.MAX_JSON_VALUES:,} values). Export it with --format atif or cast."
+        )
+    yield layout.session_member(session.id), compress(text)

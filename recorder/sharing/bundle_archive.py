@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import hashlib
 import io
 import mmap
 import zipfile
@@ -14,9 +15,11 @@ import zstandard
 from recorder.model.figures import size
 from recorder.sharing import bundle_format as layout
 from recorder.sharing.paths import is_inside
+from recorder.store.blobs import PackedBlob
 
 _NAME_AT = 30  # where a ZIP file has its first member's name
 _FRAME_HEADER_BYTES = 18
+_PACKED_PIECE_BYTES = 1024  # unpacks to at most 32 MB
 
 
 class BadBundle(Exception):
@@ -63,10 +66,25 @@ class Archive:
     def blob_hashes(self) -> list[str]:
         return [name[len("blobs/") : -len(".zst")] for name in self._members if name.startswith("blobs/")]
 
-    def read(self, name: str) -> tuple[bytes, bytes]:
-        """Compressed and plain."""
+    def read_json(self, name: str) -> bytes:
+        text = self._decompressor.decompress(self._archive.read(self._member(name)), allow_extra_data=False)
+        if layout.has_too_many_values(text):
+            raise BadBundle(f"its part {name!r} holds more values than the limit of {layout.MAX_JSON_VALUES:,}")
+        return text
+
+    def read_packed(self, name: str) -> PackedBlob:
+        """With the hash and the size of its content, which is never in memory whole."""
         data = self._archive.read(self._member(name))
-        return data, self._decompressor.decompress(data, allow_extra_data=False)
+        frame, hash, length = self._decompressor.decompressobj(), hashlib.sha256(), 0
+        declared = zstandard.frame_content_size(data)
+        for at in range(0, len(data), _PACKED_PIECE_BYTES):
+            piece = frame.decompress(data[at : at + _PACKED_PIECE_BYTES])
+            hash.update(piece)
+            if (length := length + len(piece)) > declared:
+                break
+        if length != declared or not frame.eof or frame.unused_data:
+            raise BadBundle(f"its part {name!r} is damaged")
+        return PackedBlob(hash.hexdigest(), length, data)
 
     def _member(self, name: str) -> zipfile.ZipInfo:
         if name not in self._members:

@@ -1,6 +1,7 @@
 """What a bundle holds, and its limits. docs/sharing.md describes the layout."""
 
 import os
+import re
 from typing import Annotated, Self
 from urllib.parse import quote, unquote_to_bytes
 
@@ -23,8 +24,11 @@ PAGE_END = "</script>"
 MAX_UNPACKED_BYTES = 5_000_000_000
 MAX_MEMBERS = 1_000_000  # also the most files in a tree
 MAX_JSON_BYTES = 500_000_000
+MAX_JSON_VALUES = 5_000_000  # a value takes a few bytes to write, and a hundred to parse; a step has some 25
 MAX_BLOCK_BYTES = 100_000_000
 MAX_MANIFEST_BYTES = 10_000_000
+
+_UP_TO_NEXT_VALUE = rb'(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+")*+[,\[{]'
 
 SessionId = Annotated[str, Field(pattern=r"^[0-9a-z]{8,64}$")]
 
@@ -36,7 +40,7 @@ class Version(Model):
 
 
 class Manifest(Version):
-    sessions: list[SessionId]
+    sessions: list[SessionId] = Field(fail_fast=True)
 
 
 class PackedChange(Model):
@@ -79,15 +83,15 @@ class TapeRow(Model):
 
 class PackedSession(Model):
     session: Session
-    changes: list[PackedChange]
-    scores: list[ScoreRecord]
-    terminal: list[BlockRow]
+    changes: list[PackedChange] = Field(fail_fast=True)
+    scores: list[ScoreRecord] = Field(fail_fast=True)
+    terminal: list[BlockRow] = Field(fail_fast=True)
     logs: list[LogRow]
-    tape: list[TapeRow]
+    tape: list[TapeRow] = Field(fail_fast=True)
 
 
 class PackedRatings(Model):
-    ratings: list[Rating]
+    ratings: list[Rating] = Field(fail_fast=True)
 
 
 def session_member(session_id: str) -> str:
@@ -100,6 +104,11 @@ def data_member(session_id: str, table: str, index: int) -> str:
 
 def blob_member(hash: str) -> str:
     return f"blobs/{hash}.zst"
+
+
+def has_too_many_values(text: bytes) -> bool:
+    may_have = len(text) > MAX_JSON_VALUES and sum(map(text.count, b",[{")) > MAX_JSON_VALUES
+    return may_have and re.match(rb"(?:%s){%d}+" % (_UP_TO_NEXT_VALUE, MAX_JSON_VALUES), text) is not None
 
 
 def member_limit(name: str) -> int:

@@ -17,11 +17,18 @@ from recorder.model.session import Session
 from recorder.model.task import Task
 from recorder.sharing import bundle_format as layout
 from recorder.sharing.bundle_archive import Archive, BadBundle, open_archive, starts_as_bundle, starts_as_page
-from recorder.sharing.bundle_checks import check_files, check_numbers, check_session, check_terminal, check_tree
+from recorder.sharing.bundle_checks import (
+    check_files,
+    check_layers,
+    check_numbers,
+    check_session,
+    check_terminal,
+    check_tree,
+)
 from recorder.sharing.paths import is_inside
 from recorder.sharing.selection import detached_task, task_json
 from recorder.store import Store
-from recorder.store.blobs import PackedBlob, blob_hash, has_blob, read_blob, write_blob, write_packed
+from recorder.store.blobs import PackedBlob, has_blob, read_blob, write_blob, write_packed
 from recorder.store.changes import append_changes
 from recorder.store.ratings import add_rating, list_ratings
 from recorder.store.rows import Row, Table, has_rows, write_rows
@@ -56,7 +63,7 @@ def import_bundle(store: Store, path: Path) -> list[Session]:
         try:
             with open_archive(path) as archive, scratch.writing():
                 ids = _unpack(archive, scratch, path)
-        except (BadBundle, *_DAMAGE) as error:
+        except (BadBundle, MemoryError, *_DAMAGE) as error:
             raise RecorderError(f"{path} was not imported: {_reason(error)}. Ask for it to be shared again.") from None
         with store.keeping_blobs(), store.writing():
             known = {rating.id for id in ids for rating in list_ratings(store, id)}
@@ -67,7 +74,9 @@ def import_bundle(store: Store, path: Path) -> list[Session]:
 
 
 def _reason(error: Exception) -> str:
-    if isinstance(error, ValidationError):
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to unpack it"
+    if isinstance(error, ValidationError) and error.error_count() < 1000:
         first = error.errors()[0]
         return f"it is damaged ({'.'.join(map(str, first['loc']))[:100] or 'JSON'}: {first['msg'][:200]})"
     return str(error) if isinstance(error, BadBundle) else "it is damaged"
@@ -83,11 +92,11 @@ def _unpack(archive: Archive, scratch: Store, path: Path) -> list[str]:
     write_packed(scratch, (_checked_blob(archive, hash) for hash in archive.blob_hashes()))
     checked_pages: set[str] = set()
     for id in ids:
-        packed = layout.PackedSession.model_validate_json(archive.read(layout.session_member(id))[1])
+        packed = layout.PackedSession.model_validate_json(archive.read_json(layout.session_member(id)))
         if packed.session.id != id:
             raise BadBundle(f"the session {id[:8]} has another ID inside")
         _unpack_session(archive, scratch, packed, checked_pages)
-    for rating in layout.PackedRatings.model_validate_json(archive.read(layout.RATINGS)[1]).ratings:
+    for rating in layout.PackedRatings.model_validate_json(archive.read_json(layout.RATINGS)).ratings:
         if rating.rated_at.tzinfo is None or (rating.other_id is None) != (rating.verdict in ("good", "bad")):
             raise BadBundle("a rating is damaged")
         add_rating(scratch, rating)
@@ -95,10 +104,10 @@ def _unpack(archive: Archive, scratch: Store, path: Path) -> list[str]:
 
 
 def _checked_blob(archive: Archive, hash: str) -> PackedBlob:
-    data, content = archive.read(layout.blob_member(hash))
-    if blob_hash(content) != hash:
+    blob = archive.read_packed(layout.blob_member(hash))
+    if blob.hash != hash:
         raise BadBundle(f"the content {hash[:12]!r} does not match its hash")
-    return PackedBlob(hash, len(content), data)
+    return blob
 
 
 def _unpack_session(archive: Archive, scratch: Store, packed: layout.PackedSession, checked_pages: set[str]) -> None:
@@ -108,6 +117,8 @@ def _unpack_session(archive: Archive, scratch: Store, packed: layout.PackedSessi
     check_files(scratch, ((change.path, entry) for change in changes for entry in (change.before, change.after)))
     for tree in filter(None, (session.setting.start_tree, session.setting.task_files)):
         check_tree(scratch, tree, checked_pages)
+    if session.setting.outside_tree:
+        check_layers(scratch, session.setting.outside_tree)
     if any(not isinstance(json.loads(row.detail), dict) for row in packed.tape):
         raise BadBundle("its tape is damaged")
     _detach(scratch, session)
@@ -124,8 +135,8 @@ def _unpack_session(archive: Archive, scratch: Store, packed: layout.PackedSessi
 
 def _rows_with_data(archive: Archive, packed: layout.PackedSession, table: Table) -> Iterator[Row]:
     for index, row in enumerate(getattr(packed, table)):
-        data, plain = archive.read(layout.data_member(packed.session.id, table, index))
-        yield row.model_dump() | {"data": data, "size": len(plain)}
+        _, size, data = archive.read_packed(layout.data_member(packed.session.id, table, index))
+        yield row.model_dump() | {"data": data, "size": size}
 
 
 def _detach(scratch: Store, session: Session) -> None:
@@ -134,9 +145,10 @@ def _detach(scratch: Store, session: Session) -> None:
     session.imported = True
     if session.status == "running":
         raise BadBundle("it holds a session that has not ended")
-    setting.source = setting.outside_tree = None
+    setting.source = None
     workdir = setting.workdir or ""
-    if not (workdir.startswith("/") and is_inside(workdir[1:])) or os.path.lexists(workdir):
+    is_ours = setting.sandbox != "container" and os.path.lexists(workdir)
+    if is_ours or not (workdir.startswith("/") and is_inside(workdir[1:])):
         setting.workdir = None
     if setting.task_spec is not None:
         if not has_blob(scratch, setting.task_spec):
@@ -157,7 +169,7 @@ def _complete(scratch: Store, store: Store, id: str) -> bool:
     if kept.setting.start_tree or not arriving.setting.start_tree:
         return bool(new_tables)
     copy_blobs(scratch, store, setting_blobs(scratch, [arriving.setting]))
-    for field in ("start_tree", "task_spec", "task_files"):
+    for field in ("start_tree", "task_spec", "task_files", "outside_tree", "withheld"):
         setattr(kept.setting, field, getattr(arriving.setting, field))
     kept.redacted_files = sorted({*kept.redacted_files, *arriving.redacted_files})
     save_session(store, kept)

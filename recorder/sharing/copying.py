@@ -6,7 +6,7 @@ from recorder.model.files import Entry, Tree
 from recorder.model.session import Session
 from recorder.sharing.redaction import Redactor
 from recorder.sharing.secrets.cuts import masked_events
-from recorder.sharing.selection import Contents, Selection, task_json
+from recorder.sharing.selection import TASK_MARK, Contents, Selection, container_path, task_json
 from recorder.store import Store
 from recorder.store.blobs import compress, decompress, read_blob, read_packed, write_blob, write_packed
 from recorder.store.changes import append_changes
@@ -78,9 +78,12 @@ class Copier:
         if selection.task:
             task = replace(selection.task, f"{self._prefix}task")
             if task.checks != selection.task.checks:
-                self._altered.add("task:task.toml")
+                self._altered.add(f"{TASK_MARK}task.toml")
             setting.task_spec = write_blob(self._target, task_json(task))
-            setting.task_files = self._tree(selection.task_files, "task:")
+            setting.task_files = self._tree(selection.task_files, TASK_MARK)
+        if selection.outside:
+            setting.outside_tree = self._layers(selection.outside)
+        setting.withheld = sorted({*setting.withheld, *map(shown_path, selection.withheld)})
         session = redacted_session(original.model_copy(update={"setting": setting}), self._redactor, self._prefix)
         session.redacted_files = sorted({*session.redacted_files, *map(shown_path, self._altered)})
         if session.status == "running":
@@ -95,7 +98,7 @@ class Copier:
         name = mark + self._path(path)
         if entry.blob not in self._blobs:
             content = read_blob(self._source, entry.blob)
-            redacted = self._redactor.replace(content, self._prefix + shown_path(name))
+            redacted = self._redactor.replace_file(content, self._prefix + shown_path(name))
             if redacted is content:
                 write_packed(self._target, [read_packed(self._source, entry.blob)])
             self._blobs[entry.blob] = entry.blob if redacted is content else write_blob(self._target, redacted)
@@ -105,6 +108,23 @@ class Copier:
 
     def _tree(self, tree: Tree, mark: str = "") -> str:
         return write_tree(self._target, {self._path(path): self._entry(path, e, mark) for path, e in tree.items()})
+
+    def _layers(self, layers: Tree) -> str:
+        tree = {}
+        for path, entry in layers.items():
+            if (inside := container_path(path)) == path:
+                tree[path] = self._description(entry)
+            else:  # the layer's own folders, and the slash after them, must stay as they are
+                name = self._path(inside[1:])
+                tree[path.removesuffix(inside[1:]) + name] = self._entry(inside[1:], entry, "/")
+        return write_tree(self._target, tree)
+
+    def _description(self, entry: Entry) -> Entry:
+        """Of a layer. Its keys are ours, and the home folder in it is the image's."""
+        layer = json.loads(read_blob(self._source, entry.blob))
+        for key in ("details", "removed", "unsaved"):
+            layer[key] = self._redactor.replace(layer[key], f"{self._prefix}file names")
+        return Entry(entry.mode, write_blob(self._target, json.dumps(layer, sort_keys=True).encode()))
 
     def _copy_terminal(self, id: str) -> None:
         if cuts := self._redactor.cuts_in_events(read_events(self._source, id), f"{self._prefix}terminal"):

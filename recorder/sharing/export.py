@@ -99,11 +99,15 @@ def _write_patch(store: Store, selection: Selection, redactor: Redactor, file: B
             f"See the edits that it describes with: recorder diff {session.short_id}"
         )
     changes = net_changes(work_changes(store, session))
+    if altered := sorted({shown_path(change.path) for change in changes} & {*session.redacted_files}):
+        raise RecorderError(
+            f"Secrets were removed from {altered[0]} before this session was shared, so no patch of it would be exact. "
+            f"See the changes with: recorder diff {session.short_id}"
+        )
     for change in changes:
         _refuse_secrets(store, change, redactor)
     file.writelines(git_patch(store, changes))
-    lossy = " (in which secrets had been replaced before it was imported)" if session.redacted_files else ""
-    return counted(len(changes), "changed file") + lossy
+    return counted(len(changes), "changed file")
 
 
 def _refuse_secrets(store: Store, change: NetChange, redactor: Redactor) -> None:
@@ -111,6 +115,8 @@ def _refuse_secrets(store: Store, change: NetChange, redactor: Redactor) -> None
     path = shown_path(change.path)
     old, new = (read_blob(store, entry.blob) if entry else b"" for entry in (change.before, change.after))
     shown = [("its name", path.encode())]
+    if old != new and (kind := redactor.packed_secret(old) or redactor.packed_secret(new)):
+        raise _refusal(kind, redactor.replace(path, ""), "its content")
     if old != new and (redactor.secrets_in(old) or redactor.secrets_in(new)):
         diff = FileDiff(path, "modified", old, new, unread=max(len(old), len(new)) > MAX_TEXT_BYTES)
         if diff.binary:
@@ -122,10 +128,14 @@ def _refuse_secrets(store: Store, change: NetChange, redactor: Redactor) -> None
                 shown.append((f"near line {hunk.new_start + 1}", b"".join(lines)))
     for place, data in shown:
         if found := redactor.secrets_in(data):
-            raise RecorderError(
-                f"The patch would give away a secret ({found[0].kind}) in {redactor.replace(path, '')}, {place}. "
-                "Use --format bundle, which replaces it, or --no-redact if the patch is only for you."
-            )
+            raise _refusal(found[0].kind, redactor.replace(path, ""), place)
+
+
+def _refusal(kind: str, path: str, place: str) -> RecorderError:
+    return RecorderError(
+        f"The patch would give away a secret ({kind}) in {path}, {place}. "
+        "Use --format bundle, which replaces it, or --no-redact if the patch is only for you."
+    )
 
 
 _WRITERS = {"cast": _write_cast, "atif": _write_atif, "patch": _write_patch}

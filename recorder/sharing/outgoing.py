@@ -23,6 +23,7 @@ from recorder.store.scratch import scratch_store
 from recorder.store.sessions import load_session, resolve_id
 from recorder.store.terminal import read_events, terminal_extent
 from recorder.store.transfer import changed_blobs, setting_blobs
+from recorder.workspace.diff import shown_path
 
 __all__ = ["Contents", "Outgoing", "outgoing"]
 
@@ -41,8 +42,10 @@ class Outgoing:
             session.setting.snapshots for session in self.sessions
         ):
             lines.append("Without the starting files the receiver cannot rescore; --with-workspace adds them.")
+        if withheld := sorted({path for session in self.sessions for path in session.setting.withheld}):
+            lines.append(f"Left out, as git's own, ignored or private: {_some(withheld)}.")
         if self.left_out:
-            lines.append(f"Left out, as links that lead out of their folder: {', '.join(self.left_out[:10])}.")
+            lines.append(f"Left out, as links that lead out of their folder: {_some(self.left_out)}.")
         return lines + self.report.summary()
 
     def _included(self) -> Iterator[str]:
@@ -57,6 +60,8 @@ class Outgoing:
         if start := setting_blobs(store, (session.setting for session in self.sessions)):
             task = any(session.setting.task_spec for session in self.sessions)
             what = f" and the task {'with' if self.contents.solution else 'without'} its solution" if task else ""
+            if any(session.setting.outside_tree for session in self.sessions):
+                what += ", with what changed elsewhere in the container"
             yield f"the starting files{what} ({self._size_of(start)})"
         if logged := sum(log_size(store, id) for id in ids):
             yield f"native logs ({size(logged)})"
@@ -67,6 +72,10 @@ class Outgoing:
 
     def _size_of(self, hashes: Iterable[str]) -> str:
         return size(sum(blob_size(self.store, hash) or 0 for hash in hashes))
+
+
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(map(shown_path, paths[:10])) + (f" and {len(paths) - 10:,} more" if len(paths) > 10 else "")
 
 
 @contextmanager
@@ -94,6 +103,8 @@ def outgoing(
 
 def learn_from(store: Store, selections: Sequence[Selection], contents: Contents, redactor: Redactor) -> None:
     """Everything is read before anything is written, since a secret may show itself only in the last place it lies."""
+    if all(selection.session.setting.sandbox == "container" for selection in selections):
+        redactor.forget_home("/root")  # it names nobody, and there it is the container's, which scripts rely on
     files = {file for selection in selections for file in selection.files()}
     secret_files = {blob for selection in selections for blob in selection.secret_files}
     for hash in sorted({entry.blob for _, entry in files if entry.blob} | secret_files):
@@ -101,7 +112,8 @@ def learn_from(store: Store, selections: Sequence[Selection], contents: Contents
     redactor.learn("\n;".join(sorted({path for path, _ in files})))
     for selection in selections:
         session = selection.session
-        for folder in (session.setting.source, session.setting.workdir):  # it may have run under another account
+        workdir = None if session.setting.sandbox == "container" else session.setting.workdir
+        for folder in (session.setting.source, workdir):  # it may have run under another account
             if folder and folder.startswith(("/home/", "/Users/")):
                 redactor.learn_home("/".join(folder.split("/")[:3]))
         redactor.learn([session, selection.task, list_ratings(store, session.id)])

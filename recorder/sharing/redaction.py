@@ -18,9 +18,10 @@ from recorder.model.terminal import Event
 from recorder.sharing.report import Report
 from recorder.sharing.secrets.assignments import assigned_secrets
 from recorder.sharing.secrets.contexts import secrets_in_context
-from recorder.sharing.secrets.cuts import Cut, cuts_of, without
+from recorder.sharing.secrets.cuts import REDACTED, Cut, cuts_of, without
+from recorder.sharing.secrets.packed import is_key_store, unpacked
 from recorder.sharing.secrets.search import Search
-from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, Secret
+from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, PRIVATE_KEY, Secret
 from recorder.sharing.secrets.shapes import shaped_secrets
 from recorder.sharing.secrets.views import joined, readable, strands
 from recorder.sharing.secrets.windows import OVERLAP, WINDOW, event_windows, is_own, windows
@@ -34,7 +35,7 @@ KNOWN_CREDENTIAL = "known credential"
 _NOT_TEXT = frozenset({
     "id", "session_id", "other_id", "parent", "origin", "status", "outcome", "cause", "kind", "tool_kind", "fault",
     "attribution", "stop", "side", "verdict", "conversation", "start_tree", "task_spec", "task_files", "outside_tree",
-    "log_format", "task_version", "checks_version",
+    "log_format", "task_version", "checks_version", "sandbox",
 })  # fmt: skip
 
 
@@ -55,11 +56,11 @@ class Redactor:
 
     @classmethod
     def for_this_machine(cls, extra: Iterable[str] = ()) -> Self:
-        """Knows the home path, and the credentials in the environment and in the agents' logins."""
+        """Knows the home path, and the credentials in the environment and in the agents' logins and settings."""
         from recorder.agents.registry import all_agents
 
-        logins = {Path.home() / login for agent in all_agents() for login in agent.logins}
-        return cls(credential_values(os.environ, logins), extra, str(Path.home()))
+        files = {path for agent in all_agents() for path in agent.credential_files()}
+        return cls(credential_values(os.environ, files), extra, str(Path.home()))
 
     def redact(self, value: T, where: str = "text") -> T:
         """Both passes, for a value that stands alone."""
@@ -82,11 +83,17 @@ class Redactor:
         if len(folder := folder.rstrip("/")) > 3:
             self._know([Secret(HOME_PATH, os.fsencode(folder))])
 
+    def forget_home(self, folder: str) -> None:
+        self._secrets.pop((os.fsencode(folder), b""), None)
+        self._search = None
+
     def learn_blob(self, store: Store, hash: str) -> None:
         """Also the credentials that were known to lie in it when it was recorded."""
         content = read_blob(store, hash)
         self._know(Secret(KNOWN_CREDENTIAL, content[start:end]) for start, end in secret_spans(store, hash))
         self.learn(content)
+        for member in unpacked(content):
+            self.learn(member)
 
     def learn_events(self, events: Iterable[Event]) -> None:
         for _, _, window in event_windows(events):
@@ -95,6 +102,24 @@ class Redactor:
     def replace(self, value: T, where: str) -> T:
         """The value without what has been learnt. The original is left as it is."""
         return cast(T, self._replaced(value, where)) if self._secrets or self._unread else value
+
+    def replace_file(self, content: bytes, where: str) -> bytes:
+        """As `replace`, but a file from which a secret cannot be cut out is replaced whole."""
+        if kind := self.packed_secret(content):
+            self.report.add(f"{kind} (the whole file)", where)
+            return REDACTED
+        return self.replace(content, where)
+
+    def packed_secret(self, content: bytes) -> str | None:
+        """The kind of the first secret in an archive or a key store."""
+        if is_key_store(content):
+            return PRIVATE_KEY
+        for member in unpacked(content):
+            if found := self.secrets_in(member):
+                return found[0].kind
+            if is_key_store(member):
+                return PRIVATE_KEY
+        return None
 
     def mask(self, data: bytes, where: str) -> bytes:
         """As `replace`, but with an asterisk for each byte."""
@@ -105,10 +130,16 @@ class Redactor:
         return [hit.secret for _, window in windows(data) for hit in self._searcher().hits(window)]
 
     def cuts_in_events(self, events: Iterable[Event], where: str) -> dict[str, list[Cut]]:
-        """For `masked_events`: what to remove from the stream of each kind of event."""
+        """For `masked_events`: what to remove from the stream of each kind of event.
+
+        All keystrokes go, since nothing tells a password that was typed at a prompt from the rest.
+        """
         cuts: dict[str, list[Cut]] = defaultdict(list)
         for kind, offset, window in event_windows(events):
-            if found := self._cuts(window, where, offset):
+            if kind == "i":
+                self.report.add("keystrokes", where)
+                cuts[kind].append(Cut(offset, offset + len(window)))
+            elif found := self._cuts(window, where, offset):
                 cuts[kind] += found
         return {kind: sorted(found, key=lambda cut: cut.start) for kind, found in cuts.items()}
 
@@ -189,6 +220,8 @@ class NoRedactor(Redactor):
     def learn_blob(self, store: Store, hash: str) -> None: ...
 
     def learn_events(self, events: Iterable[Event]) -> None: ...
+
+    def packed_secret(self, content: bytes) -> None: ...
 
     def cuts_in_events(self, events: Iterable[Event], where: str) -> dict[str, list[Cut]]:
         return {}

@@ -10,10 +10,11 @@ from recorder.store.transfer import tree_blobs
 
 _WAIT_FOR_READERS_MS = 5000
 
+_KEYS = ("start_tree", "task_files", "outside_tree", "task_spec")  # of a setting, that name a blob
 # A batch's plan names starting files too, which resuming it needs.
-_NAMED_BLOBS = """
-SELECT key, atom FROM sessions, json_each(setting) WHERE key IN ('start_tree', 'task_files', 'outside_tree', 'task_spec')
-UNION SELECT key, atom FROM batches, json_tree(plan) WHERE key IN ('start_tree', 'task_files', 'task_spec')
+_NAMED_BLOBS = f"""
+SELECT key, atom FROM sessions, json_each(setting) WHERE key IN {_KEYS}
+UNION SELECT key, atom FROM batches, json_tree(plan) WHERE key IN {_KEYS}
 """
 _CHANGED_BLOBS = "SELECT before_blob FROM changes UNION SELECT after_blob FROM changes"
 

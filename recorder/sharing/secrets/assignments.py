@@ -32,7 +32,12 @@ _TOKEN = re.compile(
 )
 
 _IN_NAME = f"{ascii_letters}{digits}_.-".encode()
-_OTHER_PASS = re.compile(rb"(?i).*(?:by|com|sur|tres|over|under|first|second|multi|render)_?pass|(?:old)?pwd|pass")
+_OTHER_PASS = re.compile(
+    rb"(?i).*(?:by|com|sur|tres|over|under|first|second|multi|mini|render|ask)_?pass|(?:old)?pwd|pass"
+)
+_VERSION = re.compile(
+    rb"[~^<>=v ]*\d+\.[\dx*]+(?:\.[\dx*]+(?:[ -].*)?)?"
+)  # of a package whose name ends like a secret's
 _CREDENTIAL_NAME = re.compile(
     rb"(?i)(?:api|access|secret|priv|private|app|account|client|master|license|signing|encryption|subscription)[_.-]?key"
     rb"|token|auth|credential|bearer|_pat|(?-i:[A-Z]_KEY)"
@@ -40,6 +45,10 @@ _CREDENTIAL_NAME = re.compile(
 _OPEN_NAME = re.compile(
     rb"(?i)pub|page|next|continu|cache|idempot|sort|primary|foreign|partition|cursor|lock|websocket"
 )
+_QUALIFIED_KEY = re.compile(rb"(?i)(?!.*(?:hash|object|row|node|item|storage|dedup|host|gpg|file|session))..+key")
+# A line of a dotenv file or of `env`, whatever its name.
+_VARIABLE = re.compile(rb"""=(?<=[A-Z]{2}=)["']?([\w+/-]{24,200}+={0,2})["']?(?:\n|\Z)""")
+_OPEN_VARIABLE = re.compile(rb"(?:ID|HASH|SHA\d*|SUM|DIGEST|PUB[A-Z_]*|VERSION|PATH|DIR|FILE|NAME)\Z")
 _CODE = re.compile(rb"[\w.]*[(\[{].*|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*|[$&*!@\\:=|-].*|[A-Za-z_]+[^\w!]+")
 HASH_OR_UUID = re.compile(rb"sha\d+[:-].*|[0-9a-fA-F-]+")
 PLACEHOLDER = re.compile(
@@ -72,6 +81,10 @@ def assigned_secrets(text: bytes, lower: bytes) -> Iterator[Secret]:
             tokens[_assignment(text, found)] = True
     yield from (password("password", each.value, each.context) for each in passwords if _is_password(each))
     yield from (Secret("token", each.value.rstrip(b".:!")) for each in tokens if _is_token(each))
+    for found in _VARIABLE.finditer(text):
+        is_open = _OPEN_VARIABLE.search(text, max(found.start() - 40, 0), found.start())
+        if _is_random(found[1]) and not (is_open or found[1].startswith(b"/") or PLACEHOLDER.fullmatch(found[1])):
+            yield Secret("token", found[1])
 
 
 def password(kind: str, value: bytes, context: bytes) -> Secret:
@@ -106,7 +119,7 @@ def _is_password(assignment: _Assignment) -> bool:
             return False
     elif (b"==" in sign or b"!" in sign) and not quoted:
         return False
-    if len(value) < 4 or PLACEHOLDER.fullmatch(value):
+    if len(value) < 4 or PLACEHOLDER.fullmatch(value) or _VERSION.fullmatch(value):
         return False
     if (b"," in sign or b"==" in sign or _OTHER_PASS.fullmatch(name)) and not _is_mixed(value):
         return False
@@ -146,6 +159,15 @@ def _is_token(assignment: _Assignment) -> bool:
     is_assigned = sign.strip() or assignment.is_option or name.lower() == b"bearer" or (quoted and name.isupper())
     if is_assigned and _CREDENTIAL_NAME.search(name):
         return _is_mixed(value) or (len(value) >= 20 and value.isalpha()) or b"Basic" in assignment.context
-    # Any `key`, or a word in a sentence: only a value that could be nothing else.
+    # `stripe_key = ...`, or `token ...` in a sentence or a command, where a commit's hash may stand as well.
+    is_named = _QUALIFIED_KEY.fullmatch(name) if is_assigned else _CREDENTIAL_NAME.search(name) and len(value) != 40
+    if is_named and len(value) >= 20 and value.isalnum() and _is_mixed(value) and not wordy:
+        return True
+    return _is_random(value)
+
+
+def _is_random(value: bytes) -> bool:
+    """It could be nothing but a secret or an ID: no name in code, no hash and no UUID."""
     has_both_cases = not (value.islower() or value.isupper())
-    return len(value) >= 24 and has_both_cases and _is_mixed(value) and not (wordy or HASH_OR_UUID.fullmatch(value))
+    is_other = is_wordy(re.sub(rb"[/:=|!]", b".", value)) or HASH_OR_UUID.fullmatch(value)
+    return len(value) >= 24 and has_both_cases and _is_mixed(value) and not is_other

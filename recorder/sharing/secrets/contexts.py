@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from recorder.sharing.secrets.assignments import HASH_OR_UUID, PLACEHOLDER, password
-from recorder.sharing.secrets.secret import Secret
+from recorder.sharing.secrets.secret import PRIVATE_KEY, Secret
 from recorder.sharing.secrets.shapes import is_wordy
 
 # The kind, a literal whose absence saves the search, and the pattern. They are matched against text in lower case.
@@ -17,6 +17,10 @@ _LEADS = [
     ("URL signature", b"-signature=", rb"-signature=([\w%+/=-]{30,})"),
     ("cookie", b"cookie: ", rb"cookie: [^\n]{0,200}?(?:sess|sid|auth)[\w.-]{0,20}=([\w%.+/=-]{16,})"),
     ("password", b"curl ", rb"""curl [^\n]{0,200}?(?:-u|--user) ?["']?[\w.@-]{1,100}:([^\s"'$<{]{6,200})"""),
+    ("password", b"sshpass ", rb"""sshpass -p ?["']?([^\s"'$<{]{4,200})"""),
+    ("password", b" login ", rb""" login (?:[^\n]{0,200}? )?-p ["']?([^\s"'$<{]{6,200})"""),
+    ("password", b"identified by ", rb"""identified by ["']([^\n"']{4,200})["']"""),
+    ("token", b"://", rb"""://([a-z0-9]{32,200})(?::|:x-oauth-basic)?@\w"""),
     ("password", b"mysql", rb"""mysql\w{0,5} [^\n]{0,200}?(?<= )-p["']?([^\s"'$<{]{6,200})"""),
 ]
 _AWS_SECRET = re.compile(rb"AKIA[A-Z0-9]{16}\b.{1,80}?(?<![\w/+])([A-Za-z0-9/+]{40})(?![\w/+=])", re.DOTALL)
@@ -45,5 +49,5 @@ def _private_key_lines(body: bytes, *, ended: bool) -> Iterator[Secret]:
             return
         is_last = ended and previous and len(line) >= 4 and not re.search(rb"[A-Za-z]", body[found.end() :])
         if (len(line) >= 32 and not is_wordy(line.replace(b"/", b".")) and not HASH_OR_UUID.fullmatch(line)) or is_last:
-            yield Secret("private key", line, previous[0][-8:] if previous and len(line) < 8 else b"")
+            yield Secret(PRIVATE_KEY, line, previous[0][-8:] if previous and len(line) < 8 else b"")
             previous = found

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 HOME_PATH = "home path"
+PRIVATE_KEY = "private key"
 NAMED_TEXT = "--redact text"
 
 

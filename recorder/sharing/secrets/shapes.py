@@ -9,13 +9,13 @@ from recorder.sharing.secrets.secret import Secret
 
 # In these, @ stands for a letter or a digit and # for a hexadecimal digit.
 _SHAPES = {
-    "Anthropic key": r"sk-ant-[\w-]{16,}",
+    "Anthropic key": r"sk-ant-[\w-]{16,}|c2stYW50L@{30,}",  # also in base64, as below
     "OpenRouter key": r"sk-or-[\w-]{20,}",
-    "OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{20,}",
+    "OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{20,}|c2stcHJvai@{30,}",
     "API key": r"sk-[\w-]{20,}|sk_@{32,}|gsk_@{40,}|xai-@{40,}|pplx-@{40,}|r8_@{30,}|csk-@{40,}|nvapi-[\w-]{40,}"
     r"|fw_@{24,}|tvly-[\w-]{24,}|tgp_v1_[\w-]{30,}|lsv2_\w{32,}|pcsk_\w{40,}|ABSK@{40,}|fc-#{32}|key-#{32}",
     "Hugging Face token": r"hf_@{30,}|api_org_@{30,}",
-    "GitHub token": r"gh[pousr]_@{20,}|github_pat_\w{22,}",
+    "GitHub token": r"gh[pousr]_@{20,}|github_pat_\w{22,}|Z2hwX@{40,}",
     "GitLab token": r"gl(?:pat|ptt|rt|dt|ft|cbt|oas|soat|imt|agent|ffct)-[\w-]{20,}(?:\.\w{2}\.\w{9})?|GR1348941[\w-]{20,}",
     "AWS key": r"A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16}",
     "Google key": r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}",
@@ -23,14 +23,15 @@ _SHAPES = {
     "Stripe key": r"sk_(?:live|test|prod)_@{16,}|rk_(?:live|test|prod)_@{16,}|whsec_@{24,}",
     "registry token": r"npm_@{36,}|pypi-Ag[\w-]{40,}|rubygems_#{48}|dckr_[po]at_[\w-]{24,}|oy2[a-z0-9]{43}|AKCp@{60,}"
     r"|cmVmd@{59}|CLOJARS_@{60}",
-    "JSON web token": r"eyJ[\w-]{10,}\.ey[\w-]{10,}\.[\w-]{10,}",
+    "JSON web token": r"eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,}",
     "private key": r"LS0tLS1CRUdJTi(?:BQUklWQVRF|BSU0EgUFJJ|BFQyBQUklW|BPUEVOU1NI)@{40,}",  # a PEM file in base64
     "age key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
     "service token": r"SG\.[\w-]{20,}\.[\w-]{30,}|SK#{32}|do[opr]_v1_#{64}|shp(?:at|ca|pa|ss)_#{32}|dapi#{32}"
     r"|hv[sb]\.[\w-]{24,}|lin_api_@{40}|ntn_@{40,}|secret_@{43}|sbp_#{40}|sb_secret_[\w-]{24,}|sntry[su]_\w{40,}"
     r"|ATATT3[\w-]{40,}|PMAK-[\w-]{50,}|pul-#{40}|dp\.[a-z]{2,5}\.[\w.-]{40,}|glsa_\w{32,}|glc_@{32,}|NRAK-@{27}"
     r"|sq0(?:atp|csp)-[\w-]{22,}|pscale_(?:tkn|pw|oauth)_[\w.-]{32,}|tskey-[\w-]{24,}|figd_[\w-]{40,}|xkeysib-[\w-]{64,}"
-    r"|nfp_@{36,}|fo1_[\w-]{43}|ops_eyJ@{40,}|HRKU-[\w-]{36,}|atlasv1\.[\w-]{60,}|pat@{14}\.#{64}|#{32}-us\d\d?",
+    r"|nfp_@{36,}|fo1_[\w-]{43}|ops_eyJ@{40,}|HRKU-[\w-]{36,}|atlasv1\.[\w-]{60,}|pat@{14}\.#{64}|#{32}-us\d\d?"
+    r"|sq[apu]_#{40}|sgp_\w{40,}|phx_[\w-]{40,}|CFPAT-[\w-]{40,}|EZ[AT]K@{54}|fio-u-[\w-]{60,}|(?!pk_)[a-z]{2,4}_live_@{20,}",
     # Many services put a short name before a long random part. So do the IDs of messages and calls, but theirs is shorter.
     "token": r"(?!call|msg|toolu|req|resp)[a-z]{2,8}_(?:[a-z]{2,8}_)?(?=@*[A-Z])(?=@*[a-z])(?=@*\d@*\d)@{32,}",
 }
