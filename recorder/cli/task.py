@@ -1,9 +1,11 @@
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from recorder.cli.common import AsJson, Db, NoSandbox, SessionId, Trust, new_app, note, open_store, print_json
+from recorder.cli.export_options import NoRedact, Redact
 
 if TYPE_CHECKING:
     from recorder.running.task_check import TaskReport
@@ -40,7 +42,7 @@ def new(folder: NewFolder, db: Db = None) -> None:
     from recorder.tasks.template import new_task
 
     new_task(folder)
-    note(f"Wrote {folder}. Edit it, then run: recorder task check {folder}")
+    note(f"Wrote {folder}. Edit it, then run: recorder task check {shlex.quote(str(folder))}")
 
 
 @app.command()
@@ -76,6 +78,8 @@ def from_session(
     repository: Annotated[
         Path | None, typer.Option("--repo", metavar="DIR", help="Where its folder is here. Default: as in its log.")
     ] = None,
+    redact: Redact = None,
+    no_redact: NoRedact = False,
     trust: Trust = False,
     no_sandbox: NoSandbox = False,
     as_json: AsJson = False,
@@ -88,7 +92,16 @@ def from_session(
     with open_store(db) as store:
         session = load_session(store, session_id)
         made = task_from(
-            store, session, folder, turn=turn, commit=commit, repository=repository, trust=trust, no_sandbox=no_sandbox
+            store,
+            session,
+            folder,
+            turn=turn,
+            commit=commit,
+            repository=repository,
+            redact=not no_redact,
+            extra_secrets=redact or (),
+            trust=trust,
+            no_sandbox=no_sandbox,
         )
     print_json(made.model_dump(mode="json")) if as_json else _print_made(made)
 
@@ -109,7 +122,8 @@ def _print_made(made: "MadeTask") -> None:
 
     print(paint(f"Wrote {made.folder}, with {counted(made.turns, 'turn')}."))
     sections = {
-        "Checks": made.commands,
+        "Commands that became checks": made.commands,
+        "Commands that are no check": made.rejected,
         "Hidden tests": made.hidden_tests,
         "Proposed setup": [made.setup] if made.setup else [],
         "Secrets removed": made.redacted,

@@ -1,6 +1,8 @@
 """Prove that a task measures something: doing nothing fails, its solution passes, and both do so twice alike."""
 
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 from pydantic import Field
 
@@ -30,12 +32,19 @@ class TaskReport(Model):
     oracle: dict[str, Score] = Field(default_factory=dict)
 
 
-def check_task(task: Task, *, no_sandbox: bool = False, repeats: int = 2) -> TaskReport:
-    """The sessions go to a store of their own, which is thrown away."""
+@contextmanager
+def throwaway_store() -> Iterator[Store]:
+    with scratch_folder() as scratch, Store(scratch / "check.db") as store:
+        yield store
+
+
+def check_task(task: Task, *, no_sandbox: bool = False, repeats: int = 2, store: Store | None = None) -> TaskReport:
+    """The sessions go to `store`, or else to one that is thrown away."""
     sandbox_for_run(task, scripted=False, no_sandbox=no_sandbox)  # a missing sandbox is not the task's fault
     has_solution = task.folder is not None and any(task.folder.glob("solution/solve*.sh"))
     try:
-        sessions = _run_baselines(task, ["nop", "oracle"] if has_solution else ["nop"], repeats, no_sandbox)
+        with nullcontext(store) if store else throwaway_store() as used:
+            sessions = _run_baselines(used, task, ["nop", "oracle"] if has_solution else ["nop"], repeats, no_sandbox)
     except RecorderError as error:
         return TaskReport(task=task.name, problems=[str(error)])
     nop, oracle = ([session for session in sessions if session.agent == agent] for agent in BASELINES)
@@ -46,6 +55,8 @@ def check_task(task: Task, *, no_sandbox: bool = False, repeats: int = 2) -> Tas
     else:
         report.problems.append("There is no solution, so nothing shows that it can be passed. Write solution/solve.sh.")
     report.problems += [*_differences(nop), *_differences(oracle)]
+    if report.problems:
+        report.problems += _windows_scripts(task)
     report.notes = [
         f"'{name}' is not required, and {_fault(score)}"
         for name, score in report.oracle.items()
@@ -55,12 +66,11 @@ def check_task(task: Task, *, no_sandbox: bool = False, repeats: int = 2) -> Tas
     return report
 
 
-def _run_baselines(task: Task, agents: list[str], repeats: int, no_sandbox: bool) -> list[Session]:
+def _run_baselines(store: Store, task: Task, agents: list[str], repeats: int, no_sandbox: bool) -> list[Session]:
     uncorrected = task.model_copy(update={"max_corrections": 0})
     contenders = [Contender(agent=agent) for agent in agents]
-    with scratch_folder() as scratch, Store(scratch / "check.db") as store:
-        plan = plan_batch(store, [uncorrected], contenders, repeats, RunOptions(no_sandbox=no_sandbox))
-        return [load_session(store, session.id) for session in run_batch(store, plan)]
+    plan = plan_batch(store, [uncorrected], contenders, repeats, RunOptions(no_sandbox=no_sandbox))
+    return [load_session(store, session.id) for session in run_batch(store, plan)]
 
 
 def _problems_of_nop(task: Task, session: Session) -> Iterator[str]:
@@ -83,6 +93,14 @@ def _problems_of_oracle(session: Session) -> Iterator[str]:
     yield from faults
     if session.outcome not in ("passed", None) and not faults:
         yield f"The solution does not pass: {session.cause_reason}"
+
+
+def _windows_scripts(task: Task) -> Iterator[str]:
+    """A shell takes the carriage return for a part of each line's last word, and its errors do not say so."""
+    for pattern in ("solution/*.sh", "tests/*.sh"):
+        for script in sorted(task.folder.glob(pattern)) if task.folder else ():
+            if script.is_file() and re.search(rb"\A\xef\xbb\xbf|\r\n", script.read_bytes()):
+                yield f"{script} has CRLF line endings or a byte-order mark, which a shell misreads. Save it without."
 
 
 def _fault(score: Score) -> str:

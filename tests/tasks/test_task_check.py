@@ -31,6 +31,7 @@ def test_one_unsound_task_does_not_hide_the_others(tmp_path):
         ("", "true", "no required check"),
         (DONE, None, "no solution"),
         (DONE, "true", "'done' fails on the solution"),
+        (DONE, "touch done\r\n", "solve.sh has CRLF line endings"),
         (DONE, "touch done; echo oops; exit 1", "script fails in turn 1: oops"),
         ("[[checks]]\nname = 'lax'\nrun = 'true'", "true", "Doing nothing passes"),
         (DONE + "[[checks]]\nname = 'bad'\nforbid = '('", "touch done", "'bad' gives no verdict on the solution"),

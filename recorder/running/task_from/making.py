@@ -1,34 +1,39 @@
-"""Make a task of a recorded session."""
+"""Write the task, try its proposed checks and set-up, and keep those that work."""
 
-import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 from pydantic import Field
 
-from recorder.agents.parsing.tools import shell_command
-from recorder.deriving.testing import commands_that_test
 from recorder.model.base import Model
 from recorder.model.errors import RecorderError
+from recorder.model.score import Score
 from recorder.model.scratch import remove_path
 from recorder.model.session import Session
-from recorder.running.task_check import TaskReport, check_task
-from recorder.running.task_from.folder import TaskFolder, check_name
-from recorder.running.task_from.history import history_from
-from recorder.running.task_from.setup import dependency_folders, setup_for
-from recorder.sharing.redaction import Redactor
+from recorder.model.task import Check
+from recorder.running.task_check import TaskReport, check_task, throwaway_store
+from recorder.running.task_from.advice import advice_on
+from recorder.running.task_from.checks import command_check, commands_run, inherited_checks, scope_check
+from recorder.running.task_from.folder import SecretsRedactor, TaskFolder
+from recorder.running.task_from.history import History, history_from
+from recorder.running.task_from.ignored import ignored_in
+from recorder.sharing.redaction import redactor_for
 from recorder.store import Store
-from recorder.tasks.loading import INSTRUCTION, TASK_FILE, load_task
-from recorder.tasks.stored import task_of
+from recorder.store.trees import read_tree
+from recorder.tasks.loading import TASK_FILE, load_task
+from recorder.tasks.stored import StoredTask, task_of
+from recorder.workspace.diff import shown_path
 from recorder.workspace.restore import require_empty_folder
-
-MAX_COMMANDS = 6  # each is run on both sides of the change, and a test suite can take minutes
 
 
 class MadeTask(Model):
     folder: Path
     turns: int
-    hidden_tests: list[str]
-    commands: list[str] = Field(default_factory=list)  # those that became checks
+    hidden_tests: list[str]  # those that the session added or changed
+    commands: list[str] = Field(default_factory=list)  # the session's test commands that became checks
+    rejected: list[str] = Field(default_factory=list)  # the others, each with its reason
     setup: str | None = None
     redacted: list[str] = Field(default_factory=list)
     report: TaskReport | None = None  # None if nothing was allowed to run
@@ -43,6 +48,8 @@ def task_from(
     turn: int = 1,
     commit: str | None = None,
     repository: Path | None = None,
+    redact: bool = True,
+    extra_secrets: Iterable[str] = (),
     trust: bool = False,
     no_sandbox: bool = False,
 ) -> MadeTask:
@@ -50,98 +57,125 @@ def task_from(
     require_empty_folder(folder)
     if session.status == "running":
         raise RecorderError(f"Session {session.short_id} is still running. Wait until it has ended.")
+    redactor = (
+        SecretsRedactor.for_this_machine(extra_secrets) if redact else redactor_for(redact=False, extra=extra_secrets)
+    )
     existed = folder.exists()
-    with store.keeping_blobs():
-        history = history_from(store, session, turn, commit, repository)
-        history.exchanges = [each._replace(prompt=_portable(each.prompt, session)) for each in history.exchanges]
-        draft = TaskFolder(store, history, folder.resolve(), Redactor.for_this_machine())
-        try:
-            draft.write_files()
-            return _finish(draft, session, may_run=trust or not session.imported, no_sandbox=no_sandbox)
-        except BaseException:
-            for path in list(folder.iterdir()) if existed else [folder]:
-                remove_path(path)
-            raise
+    try:
+        with store.keeping_blobs():
+            history, given = history_from(store, session, turn, commit, repository), task_of(store, session)
+            files = TaskFolder(store, history, folder.resolve(), redactor, _places_of_the_answer(history, given))
+            given_files = read_tree(store, given.files) if given else {}
+            files.write_files({path[6:]: entry for path, entry in given_files.items() if path.startswith("tests/")})
+        return _Draft(files, given, no_sandbox).finish(may_run=trust or not session.imported)
+    except BaseException:
+        for path in list(folder.iterdir()) if existed else [folder]:
+            remove_path(path)
+        raise
 
 
-def _finish(draft: TaskFolder, session: Session, *, may_run: bool, no_sandbox: bool) -> MadeTask:
-    history = draft.history
-    hidden = [path for path in draft.changed if path in draft.tests]
-    made = MadeTask(folder=draft.path, turns=len(history.exchanges), hidden_tests=hidden, to_do=history.to_do)
-    made.commands = _test_commands(draft.store, session)
-    dependencies = dependency_folders(session, history, made.commands)
-    made.setup = " && ".join(filter(None, (setup_for(name, history.start) for name in dependencies))) or None
-    if made.setup and (venv := next((name for name in dependencies if "venv" in name), None)):
-        made.commands = [f'PATH="$PWD/{venv}/bin:$PATH" && {command}' for command in made.commands]
-    if may_run:
-        _keep_what_works(draft, made, no_sandbox)
-        made.report = check_task(load_task(draft.path), no_sandbox=no_sandbox)
-    else:
-        draft.write_task_file(made.commands, made.setup)
-        made.to_do.append(
-            "The session came by import, so none of its commands was tried. "
-            f"Read the task's files, then run: recorder task check {draft.path}"
+def _places_of_the_answer(history: History, given: StoredTask | None) -> list[Path]:
+    """The project has the accepted result in it, and an agent may read most of this machine."""
+    places = [history.origin]
+    if given and not history.session.imported:
+        start = given.task.start
+        places += [None if given.task.builtin else given.task.folder, Path(start.git or "/"), *start.hide]
+    return [place for place in dict.fromkeys(places) if place and place.is_dir() and not _holds_home(place)]
+
+
+def _holds_home(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder.resolve())
+
+
+class _Draft:
+    """The task's checks and set-up, while it is found out which of them work."""
+
+    def __init__(self, files: TaskFolder, given: StoredTask | None, no_sandbox: bool) -> None:
+        self.files, self.history, self.no_sandbox = files, files.history, no_sandbox
+        self.ignored = ignored_in(self.history)
+        self.inherited = list(inherited_checks(self.history, given and given.task))
+        own = {check.run for check in given.task.checks} if given else set()
+        self.commands = {
+            command: took_s for command, took_s in commands_run(self.history).items() if command not in own
+        }
+        given_setup = given and given.task.start.setup
+        self.setup = list(filter(None, [self.ignored.repository]))
+        self.installs = [given_setup] if given_setup else self.ignored.installs
+        self.unused_installs: list[str] = []
+        self.rejected: list[str] = []
+        self.to_do: list[str] = []
+
+    def finish(self, *, may_run: bool) -> MadeTask:
+        history, redactor, report = self.history, self.files.redactor, None
+        if may_run:
+            with throwaway_store() as store:  # one for all the runs, so that the set-up is run once
+                self._keep_what_works(store)
+                report = self._check(store, repeats=2)
+        else:
+            self._write()
+            self.to_do.append(
+                "The session came by import, so none of its commands was tried (--trust would). "
+                f"Read the task's files, then run: recorder task check {shlex.quote(str(self.files.path))}"
+            )
+        has_check = bool(self.commands) or any(check.required for check in self.inherited)
+        made = MadeTask(
+            folder=self.files.path,
+            turns=len(history.exchanges),
+            hidden_tests=[shown_path(path) for path in history.changed if path in history.hidden_tests],
+            commands=list(self.commands),
+            rejected=self.rejected,
+            setup=" && ".join([*self.setup, *self.installs, *self.unused_installs]) or None,
+            redacted=redactor.report.lines(),
+            report=report,
+            to_do=self.to_do
+            + advice_on(history, self.ignored, has_check=has_check, redacted=bool(redactor.report.total)),
         )
-    made.redacted = draft.redactor.report.lines()
-    made.commands = draft.redactor.replace(made.commands, TASK_FILE)
-    made.to_do += _left_for_the_person(draft, made, session, dependencies)
-    return made
+        return redactor.replace(made, TASK_FILE)
 
+    def _keep_what_works(self, store: Store) -> None:
+        """A command is a check if it fails before the change and passes after it."""
+        if not (self.commands or self.installs):
+            return
+        trial = self._check(store, repeats=1)
+        if not trial.ran and self.installs:
+            failure = trial.problems[0]
+            self.installs, self.unused_installs = [], self.installs
+            trial = self._check(store, repeats=1)
+            if self.commands and not any(score.passed for _, score in self._scores(trial.oracle)):
+                self.installs, self.unused_installs = self.unused_installs, []
+                self.to_do.append(
+                    "Correct `setup`, then delete any check that `task check` finds wrong: none was tried."
+                )
+                return
+            self.to_do.append(f"The proposed `setup` is commented out. {failure}")
+        before, after = dict(self._scores(trial.nop)), dict(self._scores(trial.oracle))
+        for command, score in after.items():
+            if not score.passed:
+                self.rejected.append(f"{command}: it fails on the solution: {(score.reason or '')[-200:]}")
+            elif before[command].passed:
+                self.rejected.append(f"{command}: it passes before the change too")
+            else:
+                continue
+            del self.commands[command]
 
-def _keep_what_works(draft: TaskFolder, made: MadeTask, no_sandbox: bool) -> None:
-    """Leaves a task.toml with the commands that fail before the change and pass after it."""
+    def _scores(self, scores: dict[str, Score]) -> Iterator[tuple[str, Score]]:
+        pairs = zip(self.commands, self._names("tests"), strict=False)
+        return ((command, scores[name]) for command, name in pairs if name in scores)
 
-    def try_out(*, use_setup: bool) -> TaskReport:
-        draft.write_task_file(made.commands, made.setup, use_setup=use_setup)
-        return check_task(load_task(draft.path), no_sandbox=no_sandbox, repeats=1)
+    def _names(self, stem: str) -> Iterator[str]:
+        taken = {check.name for check in self.inherited}
+        return (name for n in count(1) if (name := stem if n == 1 else f"{stem}-{n}") not in taken)
 
-    trial = try_out(use_setup=True)
-    use_setup = trial.ran
-    if made.setup and not use_setup:
-        made.to_do.append(f"The proposed `setup` is commented out. {trial.problems[0]}")
-        trial = try_out(use_setup=False)
-    kept, dropped = [], []
-    for n, command in enumerate(made.commands):
-        before, after = trial.nop.get(check_name(n)), trial.oracle.get(check_name(n))
-        if before and after and after.passed and not before.passed:
-            kept.append(command)
-        elif after:
-            why = "passes before the change too" if after.passed else f"fails on the solution: {after.reason}"
-            dropped.append(draft.redactor.redact(f"`{command}` is no check, since it {why}", TASK_FILE))
-    made.commands = kept
-    made.to_do += [] if kept else dropped
-    draft.write_task_file(kept, made.setup, use_setup=use_setup)
+    def _checks(self) -> Sequence[Check]:
+        named = zip(self._names("tests"), self.commands.items(), strict=False)
+        checks = [*self.inherited, *(command_check(self.history, n, *each, self.ignored.venv) for n, each in named)]
+        if not any(check.scope is not None for check in self.inherited):
+            checks.append(scope_check(self.history, next(self._names("in-scope"))))
+        return checks
 
+    def _write(self) -> None:
+        self.files.write_task_file(self._checks(), [*self.setup, *self.installs], self.unused_installs)
 
-def _test_commands(store: Store, session: Session) -> list[str]:
-    """Those that were run last, after the session's own checks where they need nothing but the workspace."""
-    stored = task_of(store, session)
-    checks = stored.task.checks if stored else []
-    commands = [check.run for check in checks if check.run and not re.search(r"\$\{?TESTS", check.run)]
-    for step in reversed(session.steps):
-        if step.tool_kind == "shell":
-            commands += commands_that_test(_portable(shell_command(step.arguments or {}) or step.text, session))
-    return list(dict.fromkeys(_portable(command, session) for command in commands))[:MAX_COMMANDS]
-
-
-def _portable(text: str, session: Session) -> str:
-    """The task's workspace lies elsewhere, so paths into the session's own folder become relative."""
-    workdir = (session.setting.workdir or "").rstrip("/")
-    return re.sub(rf"(?<![\w./-]){re.escape(workdir)}(?![\w-]|\.\w)", ".", text) if workdir else text
-
-
-def _left_for_the_person(draft: TaskFolder, made: MadeTask, session: Session, dependencies: list[str]) -> list[str]:
-    history = draft.history
-    unmade = [name for name in dependencies if not setup_for(name, history.start)]
-    advice = {
-        f"Write the prompt in {INSTRUCTION}: the session has none.": not history.exchanges[0].prompt.strip(),
-        f"See that {INSTRUCTION} stands alone: the turns before it are gone.": history.skipped_turns,
-        "See that the later prompts make sense whatever an agent answers to the earlier ones.": made.turns > 1,
-        "Write the solution: the session changed no files.": not draft.changed,
-        "Look over solution/: the session did not pass its own checks.": session.outcome in ("failed", "error"),
-        f"Add a check to {TASK_FILE} that fails before the change and passes after it.": not made.commands,
-        "See that the prompts name all that the hidden tests rely on, such as new functions.": made.hidden_tests,
-        f"Add a `setup` to {TASK_FILE} that makes {' and '.join(unmade)}.": unmade,
-        "Look over the files from which secrets were removed.": made.redacted,
-    }
-    return [text for text, applies in advice.items() if applies]
+    def _check(self, store: Store, repeats: int) -> TaskReport:
+        self._write()
+        return check_task(load_task(self.files.path), no_sandbox=self.no_sandbox, repeats=repeats, store=store)
