@@ -88,11 +88,11 @@ class Agent(ABC):
         return {}
 
     def live_conversations(self, live: Live) -> dict[str, NativeLog]:
-        """Those for that folder that have changed since the start, other windows' too, each under a lasting name."""
+        """Those for that folder that have changed since the start, other windows' too, by the CLI's own IDs."""
         return {}
 
     def version(self) -> str | None:
-        """Without starting the CLI, where that can be done."""
+        """Without starting the CLI. A version in a session's log replaces this one."""
         return None
 
     def resolve_model(self, model: str | None, workspace: Path | None) -> str | None:

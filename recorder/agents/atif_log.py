@@ -18,6 +18,8 @@ from recorder.agents.parsing.values import (
 )
 from recorder.model.transcript import TOKEN_KINDS, Fault, NativeLog, Request, Step, Transcript, Usage, total_usage
 
+_ELSEWHERE = "A part of this trajectory is in another file, which imports as a session of its own."
+
 
 def parse(log: NativeLog) -> Transcript:
     transcript = Transcript()
@@ -40,7 +42,13 @@ def parse(log: NativeLog) -> Transcript:
 
 def _read(conversation: Conversation, trajectory: Record) -> Conversation:
     default_model = string(record(trajectory.get("agent")).get("model_name"))
+    if trajectory.get("continued_trajectory_ref"):
+        conversation.transcript.notes.append(_ELSEWHERE)
     for step in records(trajectory.get("steps")):
+        results = records(record(step.get("observation")).get("results"))
+        references = [each for result in results for each in records(result.get("subagent_trajectory_ref"))]
+        if any(each.get("trajectory_path") for each in references):
+            conversation.transcript.notes.append(_ELSEWHERE)
         source, at_s = step.get("source"), unix_time(step.get("timestamp"))
         text, extra = content_text(step.get("message")), record(step.get("extra"))
         if source == "user":
@@ -51,7 +59,7 @@ def _read(conversation: Conversation, trajectory: Record) -> Conversation:
             conversation.say("reasoning", string(step.get("reasoning_content")), at_s)
             conversation.say("text", text, at_s)
             conversation.answered = bool(text)
-            _read_calls(conversation, step, at_s)
+            _read_calls(conversation, records(step.get("tool_calls")), results, at_s)
         elif extra.get("kind") == "error":
             conversation.error(text, at_s, extra.get("http_status"))
         elif source != "system":
@@ -60,10 +68,14 @@ def _read(conversation: Conversation, trajectory: Record) -> Conversation:
     return conversation
 
 
-def _read_calls(conversation: Conversation, step: Record, at_s: float | None) -> None:
-    results = records(record(step.get("observation")).get("results"))
-    by_call = {string(result.get("source_call_id")): result for result in results}
-    for call in records(step.get("tool_calls")):
+def _read_calls(conversation: Conversation, calls: list[Record], results: list[Record], at_s: float | None) -> None:
+    by_call: dict[str, Record] = {}
+    for result in results:
+        merged = by_call.setdefault(string(result.get("source_call_id")), {})
+        texts = [content_text(each.get("content")) for each in (merged, result)]
+        merged.update(result, content="\n".join(filter(None, texts)))
+    # Some agents have no tools, but write their commands in the message.
+    for call in calls or [{"function_name": "action"}] * ("" in by_call):
         call_id = string(call.get("tool_call_id"))
         made = conversation.call(call_id, string(call.get("function_name")), record(call.get("arguments")), at_s)
         # A result that names no call, such as a terminal's screen, answers all of the step's calls.

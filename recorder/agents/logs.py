@@ -21,6 +21,7 @@ _MODULES = {
     "aider": "recorder.agents.aider.log",
     "pi": "recorder.agents.pi.log",
     "atif": "recorder.agents.atif_log",
+    "live": "recorder.agents.live_log",
 }
 
 

@@ -41,8 +41,12 @@ class NativeConversation(NamedTuple):
         return sum(part.size for part in self.parts.values())
 
     @property
+    def key(self) -> tuple[str, str]:
+        return self.log_format, self.native_id
+
+    @property
     def session_id(self) -> str:
-        return imported_id(self.log_format, self.native_id)
+        return imported_id(*self.key)
 
 
 def imported_id(log_format: str, native_id: str) -> str:

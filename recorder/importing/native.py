@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from recorder.agents import live_log
 from recorder.agents.logs import parse_log
 from recorder.deriving import derive_session
 from recorder.importing.conversations import NativeConversation, require_within_limit
@@ -10,7 +11,7 @@ from recorder.model.script import SCRIPTED
 from recorder.model.session import Session, Setting
 from recorder.model.transcript import Transcript
 from recorder.store import Store
-from recorder.store.imports import log_sizes, recorded_conversations
+from recorder.store.imports import Sitting, live_sittings, log_sizes, recorded_conversations
 from recorder.store.logs import read_log, save_log
 from recorder.store.sessions import has_session, load_session, save_session
 
@@ -24,17 +25,16 @@ class LogImporter:
         self.store = store
         self.secrets = secrets
         self.recorded = recorded_conversations(store)
-
-    def _was_recorded(self, conversation: NativeConversation) -> bool:
-        return (conversation.log_format, conversation.native_id) in self.recorded
+        self.sittings = live_sittings(store, live_log.LOG_FORMAT)
 
     def is_new(self, conversation: NativeConversation) -> bool:
-        return not (self._was_recorded(conversation) or has_session(self.store, conversation.session_id))
+        seen = conversation.key in self.recorded or conversation.key in self.sittings
+        return not (seen or has_session(self.store, conversation.session_id))
 
     def add(self, conversation: NativeConversation) -> Session | None:
         """The new or updated session; None if the store has all of it already."""
         store, log_format, session_id = self.store, conversation.log_format, conversation.session_id
-        if self._was_recorded(conversation):
+        if conversation.key in self.recorded:
             return None
         sizes = log_sizes(store, session_id)
         grown = {name: part for name, part in conversation.parts.items() if part.size > sizes.get(name, 0)}
@@ -48,7 +48,13 @@ class LogImporter:
             raise NoSteps
         if log_format == "atif" and has_session(store, transcript.native_id or ""):  # our own export
             return None
+        sittings = self.sittings.get(conversation.key, set())
+        if sittings and _lies_within(transcript, sittings):
+            return None
         session = _describe(self._session(session_id, conversation), transcript)
+        if sittings:
+            ids = ", ".join(sorted(sitting.session_id[:8] for sitting in sittings))
+            session.notes.append(f"A part of this conversation was also recorded, as {ids}.")
         with store.writing():
             save_session(store, session)
             save_log(store, session_id, new)
@@ -66,6 +72,14 @@ class LogImporter:
             started_at=datetime.fromtimestamp(conversation.source.stat().st_mtime, UTC),  # unless the log has times
             setting=Setting(log_format=conversation.log_format),
         )
+
+
+def _lies_within(transcript: Transcript, sittings: set[Sitting]) -> bool:
+    def recorded(at_s: float) -> bool:
+        latest_s = at_s + 1 if at_s % 1 == 0 else at_s  # Aider's times are whole seconds
+        return any(each.started_s <= latest_s and at_s <= each.ended_s for each in sittings)
+
+    return all(recorded(step.started_s) for step in transcript.steps if step.started_s is not None)
 
 
 def _describe(session: Session, transcript: Transcript) -> Session:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recorder.agents.registry import CLIS, find_agent
+from recorder.agents.registry import built_in_clis
 from recorder.importing import conversations
 from recorder.importing.asciicast import import_asciicast
 from recorder.importing.conversations import NativeConversation
@@ -63,8 +63,7 @@ def import_paths(
 
 
 def _known_credentials() -> list[bytes]:
-    logins = [Path.home() / login for name in CLIS for login in find_agent(name).logins]
-    return credential_values(os.environ, logins)
+    return credential_values(os.environ, [file for cli in built_in_clis() for file in cli.credential_files()])
 
 
 class _Import:

@@ -85,9 +85,11 @@ def _gemini(start: _Start) -> LogFile | None:
 
 
 def _pi(start: _Start) -> LogFile | None:
-    path, _, first = start
+    path, head, first = start
     if first.get("type") == "session" and "cwd" in first and (session_id := string(first.get("id"))):
-        return LogFile(path, "pi", session_id)
+        # What it prints under `--mode json` has the same header, and would pass for a longer copy of the session.
+        is_stream = any(line.get("type") == "agent_start" for line in _first_records(head))
+        return None if is_stream else LogFile(path, "pi", session_id)
     return None
 
 
@@ -136,9 +138,11 @@ def _atif(start: _Start) -> LogFile | None:
     trajectory = record(json_document(path.read_bytes(), []))
     if "steps" not in trajectory:
         return None
-    # A session ID is optional here, and all the trajectories of one run may share it.
-    opening = [trajectory.get("session_id"), trajectory.get("trajectory_id"), records(trajectory["steps"])[:2]]
-    return LogFile(path, "atif", hashlib.sha256(to_json(opening)).hexdigest())
+    # IDs are optional here, and may be shared. Two runs of one task begin alike, unless their steps have times.
+    steps = records(trajectory["steps"])
+    telling = steps[:2] if any(step.get("timestamp") for step in steps[:2]) else steps
+    identity = [*map(trajectory.get, ("session_id", "trajectory_id", "agent")), telling]
+    return LogFile(path, "atif", hashlib.sha256(to_json(identity)).hexdigest())
 
 
 _TESTS: list[Callable[[_Start], LogFile | None]] = [_asciicast, _opencode, _codex, _gemini, _pi, _cline, _claude, _atif]

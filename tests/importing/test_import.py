@@ -85,6 +85,13 @@ def test_a_log_that_has_grown_updates_its_session(store, tmp_path):
     assert list(read_log(store, first.id).values()) == [CLAUDE]
 
 
+def test_pis_json_stream_does_not_pass_for_its_session(store, tmp_path):
+    session = (SAMPLES / "pi/session.jsonl").read_bytes()
+    (tmp_path / "session.jsonl").write_bytes(session)
+    (tmp_path / "printed.txt").write_bytes(session.partition(b"\n")[0] + b'\n{"type":"agent_start"}' * 1000)
+    assert [len(session.files) for session in imported(store, tmp_path)] == [1]
+
+
 def test_a_session_that_we_recorded_is_not_added_again(store):
     (session,) = imported(store, SAMPLES / "codex/session.jsonl")
     store.db.execute("DELETE FROM sessions")

@@ -125,6 +125,7 @@ def test_a_resumed_conversation_counts_only_from_where_it_was_resumed(cli, proje
         first = recorder_json("show", "last")
         assert (first["agent"], first["prompt"].strip('"')) == (cli, "Please make add really add")
         assert [files for _, kind, files in outline(first) if kind == "edit"] == [["calc.py"]]
+        assert recorder_json("import", "--from", cli) == []
         if resume is None:
             return
         recorder("record", "--", cli, *options.split(), *resume.split(), *flag, "Now leave a short note")
@@ -135,6 +136,13 @@ def test_a_resumed_conversation_counts_only_from_where_it_was_resumed(cli, proje
     assert [files for _, kind, files in outline(second) if kind == "edit"] == [["note.md"]]
     replies = [2300] if cli == "aider" else [2900, 3200]
     assert second["usage"]["input"] + (second["usage"]["cache_read"] or 0) == sum(replies)
+
+    if cli == "aider":  # its history does not tell which recording a restored chat was
+        return
+    assert recorder_json("import", "--from", cli) == []
+    recorder("delete", first["id"])
+    (whole,) = recorder_json("import", "--from", cli)
+    assert f"A part of this conversation was also recorded, as {second['id'][:8]}." in whole["notes"]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from recorder.importing import import_paths
 from recorder.sharing.atif import to_atif
 from recorder.store.sessions import load_session
 from tests.logs_support import SAMPLES
+from tests.support import write_files
 
 
 def session_from(store, path):
@@ -46,3 +47,21 @@ def test_it_reads_back_as_the_same_session(sample, store, tmp_path):
 def test_a_session_without_steps_still_has_one(store):
     session = session_from(store, SAMPLES / "pi/session.jsonl").model_copy(update={"steps": []})
     assert [step["source"] for step in to_atif(session)["steps"]] == ["system"]
+
+
+def untimed(*steps, **more):
+    steps = [{"source": "system", "message": "Be good."}, {"source": "user", "message": "Go."}, *steps]
+    return json.dumps({"schema_version": "ATIF-v1.7", "agent": {"name": "a", "version": "1"}, "steps": steps, **more})
+
+
+def test_runs_with_no_ids_that_begin_alike_stay_apart(store, tmp_path):
+    write_files(tmp_path, {f"{word}.json": untimed({"source": "agent", "message": word}) for word in ("yes", "no")})
+    assert len(import_paths(store, [tmp_path]).sessions) == 2
+
+
+def test_results_with_no_call_and_parts_in_other_files(store, tmp_path):
+    acted = {"source": "agent", "message": "ls", "observation": {"results": [{"content": "a"}, {"content": "b"}]}}
+    write_files(tmp_path, {"t.json": untimed(acted, continued_trajectory_ref="t.cont-1.json")})
+    (session,) = import_paths(store, [tmp_path]).sessions
+    assert [(step.tool, step.output) for step in load_session(store, session.id).steps[2:]] == [("action", "a\nb")]
+    assert "in another file" in session.notes[0]

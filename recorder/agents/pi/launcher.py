@@ -48,7 +48,8 @@ class Pi(BuiltinCli):
 
     def live_conversations(self, live: Live) -> dict[str, NativeLog]:
         files = changed_since(live.since, self.folder.path.glob("sessions/*/*.jsonl"))
-        return {path.stem: read_files([path]) for path in files if is_within(header_of(path).get("cwd"), live.folder)}
+        own = [path for path in files if is_within(header_of(path).get("cwd"), live.folder)]
+        return {path.stem.rpartition("_")[2]: read_files([path]) for path in own}  # named TIME_ID
 
     def settings_files(self) -> list[Path]:
         return [self.folder.path / "settings.json", self.folder.path / "models.json"]
