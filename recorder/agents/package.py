@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -42,7 +41,7 @@ class Package:
         return self.pinned_program if self.marker.exists() else None
 
     def version_of(self, program: Path) -> str | None:
-        """From the package's files where there are any, since these CLIs take seconds to start."""
+        """From the package's files, if there are any: these CLIs take seconds to start."""
         real = program.resolve()
         if program == self.pinned_program:
             return self.version
@@ -51,7 +50,7 @@ class Package:
                 return str(json.loads((folder / "package.json").read_bytes())["version"])
         for record in real.parent.parent.glob(f"lib/*/site-packages/{self.name.replace('-', '_')}-*.dist-info"):
             return record.stem.partition("-")[2]
-        return _reported_version(real)
+        return None
 
 
 def bare_environment(home: str) -> dict[str, str]:
@@ -59,8 +58,8 @@ def bare_environment(home: str) -> dict[str, str]:
     return {"PATH": os.environ.get("PATH", os.defpath), "HOME": home, "TMPDIR": home}
 
 
-@cache
-def _reported_version(program: Path) -> str | None:
+def reported_version(program: Path) -> str | None:
+    """Starts the program to ask it."""
     with tempfile.TemporaryDirectory() as home:
         try:
             done = subprocess.run(

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -72,13 +72,21 @@ def without_logins(settings: Any) -> Any:
 
 def file_hashes(paths: Iterable[Path]) -> dict[str, str]:
     """Of files, and of the files in folders, by names that are the same on another machine."""
-    hashes = {}
-    for path in paths:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
-            name = file.relative_to(path.parent)
-            if file.is_file() and not any(part.startswith((".", "node_modules")) for part in name.parts[1:]):
-                hashes[name.as_posix()] = hashlib.sha256(file.read_bytes()).hexdigest()
-    return hashes
+    return {
+        file.relative_to(path.parent).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest()
+        for path in paths
+        for file in _written_files(path, ())
+    }
+
+
+def _written_files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, since skills are often installed as links. Packages and hidden files are not entered."""
+    if path.is_file():
+        yield path
+    elif path.is_dir() and (real := path.resolve()) not in above:
+        for inner in path.iterdir():
+            if not inner.name.startswith((".", "node_modules", "__pycache__")):
+                yield from _written_files(inner, (*above, real))
 
 
 def short_hash(value: Any) -> str:

@@ -7,6 +7,7 @@ from pydantic import Field
 from recorder.agents.agent import Agent
 from recorder.agents.builtin import BuiltinCli
 from recorder.agents.custom import Variant
+from recorder.agents.package import reported_version
 from recorder.agents.registry import agent_names, find_agent
 from recorder.model.base import Model
 from recorder.model.errors import RecorderError
@@ -34,15 +35,18 @@ def _status(name: str) -> AgentStatus:
         status.follow_ups, status.limitations = agent.follow_ups, agent.limitations()
         status.program = agent.program()
         status.installed, status.version = True, agent.version()
+        cli = _cli_behind(agent)
+        if cli and not status.version:
+            status.version = reported_version(status.program)
         status.model = agent.resolve_model(None, Path.cwd())
-        _require_login(agent, status.model)
+        if cli and not cli.has_login(status.model):
+            raise RecorderError(f"No login or key was found. If {status.model} needs one, log in to {cli.name}.")
     except RecorderError as error:
         status.problems.append(str(error))
     return status
 
 
-def _require_login(agent: Agent, model: str | None) -> None:
+def _cli_behind(agent: Agent) -> BuiltinCli | None:
     while isinstance(agent, Variant):
         agent = agent.base
-    if isinstance(agent, BuiltinCli) and not agent.has_login(model):
-        raise RecorderError(f"No login or key was found. If {model} needs one, log in to {agent.name}.")
+    return agent if isinstance(agent, BuiltinCli) else None

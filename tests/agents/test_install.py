@@ -9,6 +9,7 @@ import pytest
 
 from recorder.agents.install import install_package
 from recorder.agents.package import Package
+from recorder.agents.registry import find_agent
 from recorder.model.errors import RecorderError
 from recorder.traffic.protocols.encoding import json_response
 from recorder.traffic.server import HttpResponse, ModelServer
@@ -78,4 +79,5 @@ def test_agents_shows_the_copy_on_path_and_what_would_stop_a_run(tmp_path, home,
     assert "recorder agents install codex" in statuses["codex"]["problems"][0]
     monkeypatch.setenv("ACME_API_KEY", "key")
     assert recorder("agents").stdout.splitlines()[1].split() == ["opencode", "1.2.3", "acme/big", "ready"]
+    assert find_agent("claude").version() is None  # a run does not start it to ask, but reads its log
     assert "no package to install" in refusal("agents", "install", "opencode", "oracle")
