@@ -49,7 +49,8 @@ def search(store: Store, text: str, *, limit: int | None = 20, within_words: boo
     finder = _Finder(store, words, within_words or bool(_UNSPACED.search(phrase)))
     # SQL's LIKE ignores the case of ASCII letters only.
     fragment = max("".join(c if _same_in_like(c) else " " for c in phrase).split(), key=len, default="")
-    if finder.within_words or not any(c.isalnum() for c in phrase):
+    one_letter = len(phrase) == 1 and phrase.isascii()  # it is in the newest steps, and in most of the index
+    if finder.within_words or one_letter or not any(c.isalnum() for c in phrase):
         candidates = steps_with_fragment(store, fragment)
     else:
         with suppress(RecorderError):  # a read-only store is searched without what the index lacks

@@ -67,9 +67,11 @@ def update_index(store: Store, words: Callable[[StepText], str]) -> None:
     if not (missing := unindexed_steps(store)):
         return
     # Steps that were derived again leave entries behind, which match nothing but take up room.
-    (live,) = store.db.execute("SELECT count(*) FROM steps").fetchone()
-    if _state(store)[1] > 2 * (live - missing) + _BATCH:
-        forget_search_index(store)
+    _, entries = _state(store)
+    if entries % _BATCH + missing >= _BATCH:  # only now and then, since counting reads a large store through
+        (live,) = store.db.execute("SELECT count(*) FROM steps").fetchone()
+        if entries > 2 * (live - missing) + _BATCH:
+            forget_search_index(store)
     while _index_batch(store, words):
         pass
 
@@ -122,9 +124,12 @@ def _look_up(store: Store, phrase: str) -> Iterator[StepText]:
 
 def steps_with_fragment(store: Store, fragment: str, after: int = 0) -> Iterator[StepText]:
     """Newest first, without the index. `fragment` is letters and digits. Any step that changed files is among them."""
+    # A few steps are found by their IDs and sorted. All are read session by session, only as far as they are wanted.
+    tables = "steps CROSS JOIN sessions" if after else "sessions CROSS JOIN steps"
     keys = store.db.execute(
-        f"SELECT {_KEY} AS key FROM steps CROSS JOIN sessions ON sessions.id = session_id WHERE steps.id > ?1 AND"
-        " (text LIKE ?2 OR arguments LIKE ?2 OR output LIKE ?2 OR steps.files IS NOT NULL) ORDER BY key DESC",
+        f"SELECT {_KEY} FROM {tables} ON sessions.id = session_id WHERE steps.id > ?1 AND"
+        " (text LIKE ?2 OR arguments LIKE ?2 OR output LIKE ?2 OR steps.files IS NOT NULL)"
+        " ORDER BY started_at DESC, steps.id DESC",
         (after, f"%{fragment}%"),
     )
     return _read(store, keys)
