@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -53,14 +54,6 @@ def remove_path(path: Path | str) -> None:
         return
     try:
         shutil.rmtree(path)
-    except OSError:
-        with suppress(OSError):
-            _make_writable(os.fspath(path))
-        shutil.rmtree(path, ignore_errors=True)
-
-
-def _make_writable(folder: str) -> None:
-    os.chmod(folder, 0o700)
-    for entry in os.scandir(folder):
-        if entry.is_dir(follow_symlinks=False):
-            _make_writable(entry.path)
+    except (OSError, RecursionError):  # read-only, or nested deeper than Python can follow
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, os.path.abspath(path)], stderr=subprocess.DEVNULL, check=False)

@@ -15,6 +15,7 @@ from recorder.store.blobs import PackedBlob, blob_hash, compress, has_blob, note
 
 MAX_FILE_BYTES = 500_000_000
 MAX_FILES = 2_000_000
+MAX_DEPTH = 200
 _WRITE_EVERY_BYTES = 8_000_000
 UNSURE = 0  # a signature that matches nothing
 
@@ -154,6 +155,9 @@ class Snapshots:
     def _new_names(self, folder: str) -> list[str]:
         if len(self.tree) > MAX_FILES:
             raise RecorderError(f"{self.root} holds over {MAX_FILES:,} files. Work in a smaller folder.")
+        if folder.count("/") >= MAX_DEPTH:
+            self._omitted[f"{folder[:60]}..."] = f"it is nested over {MAX_DEPTH} folders deep"
+            return []
         self.before_listing(folder)
         try:
             names = os.listdir(self._prefix + folder)
