@@ -90,6 +90,12 @@ def list_sessions(
     return list(_select(store, f"WHERE {where} {_NEWEST_FIRST} LIMIT ? OFFSET ?", [*filters.values(), *page]))
 
 
+def values_in_use(store: Store, columns: Sequence[str]) -> dict[str, list[str]]:
+    """For each of these columns of ours, the values that some session has, sorted."""
+    rows = store.db.execute(f"SELECT DISTINCT {', '.join(columns)} FROM sessions").fetchall()
+    return {column: sorted({row[at] for row in rows} - {None}) for at, column in enumerate(columns)}
+
+
 def _select(store: Store, clause: str, values: Sequence[object]) -> Iterator[Session]:
     cursor = store.db.execute(f"SELECT * FROM sessions {clause}", values)
     columns = [column[0] for column in cursor.description]
