@@ -45,7 +45,7 @@ def new(folder: NewFolder, db: Db = None) -> None:
     note(f"Wrote {folder}. Edit it, then run: recorder task check {shlex.quote(str(folder))}")
 
 
-@app.command()
+@app.command(short_help="Prove that doing nothing fails and the solution passes.")
 def check(
     references: Annotated[list[str], typer.Argument(metavar="TASK...", help=TASKS_HELP)],
     no_sandbox: NoSandbox = False,
@@ -67,11 +67,13 @@ def check(
         raise typer.Exit(1)
 
 
-@app.command("from")
+@app.command("from", short_help="Make a task of a session.")
 def from_session(
     session_id: SessionId,
     folder: NewFolder,
-    turn: Annotated[int, typer.Option(min=1, help="Start at this turn, from the files as they were then.")] = 1,
+    turn: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Start at this turn, from the files as they were then.")
+    ] = 1,
     commit: Annotated[
         str | None, typer.Option(metavar="REV", help="For an imported session: the commit that it started from.")
     ] = None,

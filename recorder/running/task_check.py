@@ -41,10 +41,10 @@ def throwaway_store() -> Iterator[Store]:
 def check_task(task: Task, *, no_sandbox: bool = False, repeats: int = 2, store: Store | None = None) -> TaskReport:
     """The sessions go to `store`, or else to one that is thrown away."""
     sandbox_for_run(task, scripted=False, no_sandbox=no_sandbox)  # a missing sandbox is not the task's fault
-    has_solution = task.folder is not None and any(task.folder.glob("solution/solve*.sh"))
+    agents = ["nop", "oracle"] if _has_solution(task) else ["nop"]
     try:
         with nullcontext(store) if store else throwaway_store() as used:
-            sessions = _run_baselines(used, task, ["nop", "oracle"] if has_solution else ["nop"], repeats, no_sandbox)
+            sessions = _run_baselines(used, task, agents, repeats, no_sandbox)
     except RecorderError as error:
         return TaskReport(task=task.name, problems=[str(error)])
     nop, oracle = ([session for session in sessions if session.agent == agent] for agent in BASELINES)
@@ -64,6 +64,12 @@ def check_task(task: Task, *, no_sandbox: bool = False, repeats: int = 2, store:
     ]
     report.sound = not report.problems
     return report
+
+
+def _has_solution(task: Task) -> bool:
+    if task.environment and any(stage.solution for stage in task.environment.stages):
+        return True
+    return task.folder is not None and any(task.folder.glob("solution/solve*.sh"))
 
 
 def _run_baselines(store: Store, task: Task, agents: list[str], repeats: int, no_sandbox: bool) -> list[Session]:

@@ -10,6 +10,7 @@ from recorder.model.errors import RecorderError
 from recorder.model.folders import builtin_tasks_folder
 from recorder.model.task import Start, Task
 from recorder.model.toml_file import read_text, read_toml
+from recorder.tasks.harbor.layout import is_terminal_bench, needs_container
 from recorder.tasks.task_file import TaskFile, WorkspaceTable
 
 INSTRUCTION = "instruction.md"
@@ -20,8 +21,16 @@ REMOTE_REPOSITORY = re.compile(r"[^/]+:")  # git's own rule: a colon before any 
 def load_task(folder: Path) -> Task:
     folder = folder.resolve()
     _refuse_wrong_case(folder)
+    if needs_container(folder):
+        from recorder.tasks.harbor.loading import load_container_task
+
+        return load_container_task(folder, _task)
     instruction = _instruction(folder)
     file = read_toml(folder / TASK_FILE, TaskFile) if (folder / TASK_FILE).exists() else TaskFile()
+    return _task(folder, file, instruction)
+
+
+def _task(folder: Path, file: TaskFile, instruction: str) -> Task:
     return Task(
         name=folder.name,
         prompts=[instruction, *(turn.prompt.strip() for turn in file.turns)],
@@ -57,7 +66,7 @@ def builtin_task_names() -> list[str]:
 
 
 def is_task_folder(folder: Path) -> bool:
-    return (folder / INSTRUCTION).is_file() or (folder / TASK_FILE).is_file()
+    return (folder / INSTRUCTION).is_file() or (folder / TASK_FILE).is_file() or is_terminal_bench(folder)
 
 
 def _task_folders(reference: str) -> list[Path]:
