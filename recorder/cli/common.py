@@ -72,6 +72,9 @@ def invoke(app: typer.Typer, name: str, arguments: list[str], db: str | None) ->
         return 2 if isinstance(error, UsageError) else 1
     except (KeyboardInterrupt, typer.Abort):
         return 130
+    except MemoryError:
+        note("There is too little memory for this. Free some, or name fewer sessions.")
+        return 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return 0

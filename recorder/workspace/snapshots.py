@@ -143,14 +143,17 @@ class Snapshots:
                 self._omitted[path] = f"it is larger than {MAX_FILE_BYTES // 10**6} MB"
                 return before
             with open(os.open(self._prefix + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as file:
-                content = file.readall()
+                blob = self._keep(file.readall())
         except FileNotFoundError:
             return None
         except OSError as error:
             self._omitted[path] = f"it cannot be read: {error.strerror}"
             return before
+        except MemoryError:
+            self._omitted[path] = "there is too little memory for it"
+            return before
         self._omitted.pop(path, None)
-        return Entry(status.st_mode, self._keep(content))
+        return Entry(status.st_mode, blob)
 
     def _new_names(self, folder: str) -> list[str]:
         if len(self.tree) > MAX_FILES:
@@ -202,8 +205,12 @@ class Snapshots:
     def _keep(self, content: bytes) -> str:
         hash = blob_hash(content)
         if hash not in self._blobs and not has_blob(self.store, hash):
-            self._blobs[hash] = PackedBlob(hash, len(content), compress(content))
-            self._blob_bytes += len(self._blobs[hash].data)
+            packed = PackedBlob(hash, len(content), compress(content))
+            if len(packed.data) > _WRITE_EVERY_BYTES:  # alone, so that running out of memory loses no other
+                write_packed(self.store, [packed])
+            else:
+                self._blobs[hash] = packed
+                self._blob_bytes += len(packed.data)
         held = [secret for secret in self._secrets if secret in content]
         if held or self._blob_bytes > _WRITE_EVERY_BYTES:
             self._write_blobs()
