@@ -14,7 +14,14 @@ from recorder.importing.conversations import NativeConversation
 from recorder.importing.histories import history_paths
 from recorder.importing.native import LogImporter, NoSteps
 from recorder.importing.parallel import add_new_in_parallel
-from recorder.importing.recognising import AIDER_HISTORY, ASCIICAST, OPENCODE_DATABASE, LogFile, recognise
+from recorder.importing.recognising import (
+    AIDER_HISTORY,
+    ASCIICAST,
+    OPENCODE_DATABASE,
+    LogFile,
+    recognise,
+    why_unrecognised,
+)
 from recorder.model.credentials import credential_values
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
@@ -115,8 +122,7 @@ class _Import:
 
     def _not_a_session(self, path: Path) -> None:
         if path in self.named or (path.suffix in _LOOKS_LIKE_A_LOG and path.stat().st_size):
-            cause = "is not a session in a format that recorder reads" if path.stat().st_size else "is empty"
-            raise RecorderError(f"{path} {cause}. See the formats with: recorder import --help")
+            raise RecorderError(f"{path} {why_unrecognised(path)}. See the formats with: recorder import --help")
         self.result.passed_over.append(path)
 
     def _add_collection(self, path: Path) -> bool:

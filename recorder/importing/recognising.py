@@ -1,12 +1,11 @@
 """Tell from its content what a file holds, and which conversation it belongs to."""
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
-
-from pydantic_core import to_json
 
 from recorder.agents.aider.log_chat import START
 from recorder.agents.claude.log import is_subagent_file
@@ -46,6 +45,16 @@ def recognise(path: Path) -> LogFile | None:
             if found := test(_Start(path, head, first)):
                 return found
     return None
+
+
+def why_unrecognised(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(HEAD_BYTES)
+    if not head.strip():
+        return "is empty"
+    if re.match(rb'\s*\{\s*"', head) and not first_record(head):
+        return "is not valid JSON"
+    return "is not a session in a format that recorder reads"
 
 
 def _first_records(head: bytes) -> Iterator[Record]:
@@ -142,7 +151,7 @@ def _atif(start: _Start) -> LogFile | None:
     steps = records(trajectory["steps"])
     telling = steps[:2] if any(step.get("timestamp") for step in steps[:2]) else steps
     identity = [*map(trajectory.get, ("session_id", "trajectory_id", "agent")), telling]
-    return LogFile(path, "atif", hashlib.sha256(to_json(identity)).hexdigest())
+    return LogFile(path, "atif", hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest())
 
 
 _TESTS: list[Callable[[_Start], LogFile | None]] = [_asciicast, _opencode, _codex, _gemini, _pi, _cline, _claude, _atif]

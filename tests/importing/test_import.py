@@ -54,7 +54,7 @@ def test_the_command_names_bad_files_and_imports_the_rest(tmp_path):
     ("data", "cause"),
     [(b"", "is empty"), (b"\x89PNG\0\xff", "is not a session"), (CLAUDE.partition(b"\n")[0], "holds no steps"),
      (b"# aider chat started at 2025-07-15 11:38:37\n", "holds no steps"), (b'{"version": 2, "width": 80}\n', "holds no steps"),
-     (b"SQLite format 3\0" + b"x" * 2000, "cannot be read as Opencode's database")],
+     (b"SQLite format 3\0" + b"x" * 2000, "cannot be read as Opencode's database"), (b'{"a": 1,}', "is not valid JSON")],
 )  # fmt: skip
 def test_a_file_without_steps_is_refused(data, cause, store, tmp_path):
     path = write_files(tmp_path, {"file": data}) / "file"

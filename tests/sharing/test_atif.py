@@ -65,3 +65,10 @@ def test_results_with_no_call_and_parts_in_other_files(store, tmp_path):
     (session,) = import_paths(store, [tmp_path]).sessions
     assert [(step.tool, step.output) for step in load_session(store, session.id).steps[2:]] == [("action", "a\nb")]
     assert "in another file" in session.notes[0]
+
+
+def test_numbers_as_python_writes_them_and_output_after_the_json(store, tmp_path):
+    metrics = {"prompt_tokens": 50.0, "logprobs": [float("-inf")]}
+    write_files(tmp_path, {"t.json": untimed({"source": "agent", "message": "Done.", "metrics": metrics}) + "\nbye\n"})
+    (session,) = import_paths(store, [tmp_path]).sessions
+    assert (session.usage.input, session.notes) == (50, [])

@@ -28,7 +28,7 @@ def chat_id(chat: str) -> str | None:
     """Aider gives a chat no ID, so one is made from its start and the first thing typed."""
     started = next((text for kind, text in entries(chat) if kind == "start"), None)
     typed = next((text for kind, text in entries(chat) if kind == "prompt"), "")
-    return started and f"{started} {hashlib.sha256(typed.encode()).hexdigest()[:8]}"
+    return started and f"{started} {hashlib.sha256(''.join(typed.split()).encode()).hexdigest()[:8]}"
 
 
 def chat_start(text: str) -> float | None:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from recorder.agents.parsing.values import Record, record
 
@@ -26,7 +26,8 @@ def load_json(data: bytes | str, *, partial: bool = False) -> object:
         text = data if isinstance(data, str) else data.decode(errors="replace")
     try:
         mended = _ESCAPES.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
-        return from_json(mended, allow_inf_nan=False, allow_partial=partial)
+        found = from_json(mended, allow_partial=partial)
+        return from_json(to_json(found, inf_nan_mode="null"))  # Python writes NaN, which is not JSON
     except ValueError:
         return None
 
@@ -42,7 +43,8 @@ def json_start(data: bytes) -> int:
 
 def json_document(data: bytes, notes: list[str]) -> object:
     data = data[json_start(data) :]
-    document = load_json(data)
+    end = data.rfind(b"]" if data.startswith(b"[") else b"}") + 1  # other output may follow it
+    document = load_json(data[:end])
     if document is None and (document := load_json(data, partial=True)) is not None:
         notes.append(CUT_SHORT)
     return document

@@ -29,6 +29,8 @@ def first_string(source: Record, *keys: str) -> str:
 
 
 def count(value: object) -> int | None:
+    if type(value) is float and value.is_integer():  # as data frames write them
+        value = int(value)
     return value if type(value) is int and 0 <= value < _MAX_COUNT else None
 
 
