@@ -8,6 +8,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
+from recorder.agents import live_log
 from recorder.agents.agent import Agent, Invocation, Launch
 from recorder.agents.baselines import Nop
 from recorder.agents.builtin import BuiltinCli
@@ -89,6 +90,8 @@ class InContainer(Variant):
         super().__init__(agent.name, agent, Definition(extends=agent.name))
         self._place, self._environment = place, place.environment
         self._argv, self._tools = _program(_original(agent))
+        if self.log_format and self._environment.new_conversations:
+            place.setting.log_format = live_log.LOG_FORMAT  # which joins several conversations into one session
 
     def invoke(self, launch: Launch) -> Invocation:
         if self.needs_solution:
@@ -103,18 +106,15 @@ class InContainer(Variant):
         return replace(invocation, argv=[*self._argv, *invocation.argv[1:]])
 
     def read_log(self, launch: Launch) -> NativeLog:
-        if not self._environment.new_conversations:
+        if not (self._environment.new_conversations and self.base.log_format):
             return self.base.read_log(launch)
-        log: NativeLog = {}
+        logs: dict[str, NativeLog] = {}
         for turn in range(1, launch.turn + 1):
             if (own := self._conversation(launch, turn)).state.exists():
-                earlier = set(log.values())  # a CLI's history folder still holds the earlier conversations
-                log |= {
-                    f"conversation-{turn}/{name}": part
-                    for name, part in self.base.read_log(own).items()
-                    if part not in earlier
-                }
-        return log
+                # A CLI's history folder still holds the earlier conversations.
+                earlier = {part for log in logs.values() for part in log.values()}
+                logs[str(turn)] = {name: part for name, part in self.base.read_log(own).items() if part not in earlier}
+        return live_log.pack(self.base.log_format, 0, logs) if any(logs.values()) else {}
 
     def _conversation(self, launch: Launch, turn: int) -> Launch:
         if not self._environment.new_conversations:

@@ -44,7 +44,7 @@ class AgentContainer(ContainerPlace):
 
     def __init__(self, blueprint: Blueprint, setting: Setting, overlay: Overlay, scratch: Path) -> None:
         super().__init__(blueprint, setting, overlay, scratch)
-        self.outside_tree = setting.outside_tree
+        self.setting = setting
         self._signatures = {path: signature(os.lstat(self.folder / path)) for path in self.tree}
         self._snapshots = ContainerSnapshots(self.store, self.folder)
         self._scratch, self._guest = scratch, Guest()
@@ -65,7 +65,7 @@ class AgentContainer(ContainerPlace):
 
     def admit(self, access: Access) -> None:
         self._guest = guest = access.guest or Guest()
-        network: bool | str = self.environment.network
+        network: bool | str = self.environment.network and access.network
         relay = guest.port and self.blueprint.engine.network_within_reach
         if guest.port and not relay and network:
             network = "host"
@@ -133,7 +133,7 @@ class AgentContainer(ContainerPlace):
                 if os.geteuid():  # so that we can read its log, whoever it ran as
                     self.container.order(f"chmod -R a+rX {shlex.join(self._shared)}")
                 self.layer = self._take_layer()
-                self.outside_tree = setting.outside_tree = with_layer(self.store, setting.outside_tree, self.layer)
+                setting.outside_tree = with_layer(self.store, setting.outside_tree, self.layer)
                 if ended.code == _KILLED and not ended.halt and memory_kills(self.container) > self._memory_kills:
                     limit = f" at the task's {self.environment.memory_mb} MB" if self.environment.memory_mb else ""
                     self._problem = f"The agent was killed for lack of memory{limit}. Raise memory_mb in task.toml."

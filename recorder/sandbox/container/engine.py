@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from recorder.model.errors import RecorderError
 from recorder.terminal.text import plain_text
@@ -58,6 +59,8 @@ class Engine:
             return []
         ours = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
         hard = {name: resource.getrlimit(limit)[1] for name, limit in ours.items()}
+        # Where podman cannot raise its own limit on processes, it lowers it to this.
+        hard["nproc"] = min(hard["nproc"], int(Path("/proc/sys/kernel/pid_max").read_text()))
         return [f"--ulimit={name}={most}:{most}" for name, most in hard.items() if 0 < most < _MOST_HANDLES]
 
 

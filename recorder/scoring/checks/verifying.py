@@ -69,7 +69,7 @@ class _Verification:
         unsaved = " and ".join(read_layer(self.work.store, self.setting.outside_tree).unsaved)
         live = self.sandbox.running
         if unsaved and _value(result) < 1:
-            if live and live.outside_tree == self.setting.outside_tree:
+            if live and live.setting.outside_tree == self.setting.outside_tree:
                 live.stop_following()
                 there = self._in(live)
                 if isinstance(there, Graded) and there.value > _value(result):
