@@ -1,6 +1,5 @@
 """Import a bundle or a shared page. It is unpacked into a scratch store and checked whole before anything is kept."""
 
-import json
 import mmap
 import os
 import sqlite3
@@ -36,6 +35,7 @@ from recorder.store.scores import append_scores
 from recorder.store.scratch import scratch_store
 from recorder.store.sessions import has_session, load_session, save_session
 from recorder.store.steps import save_steps
+from recorder.store.tapes import check_tape
 from recorder.store.transfer import copy_blobs, copy_rows, copy_sessions, setting_blobs
 
 # What the libraries raise on bytes that are not what they claim to be.
@@ -119,8 +119,6 @@ def _unpack_session(archive: Archive, scratch: Store, packed: layout.PackedSessi
         check_tree(scratch, tree, checked_pages)
     if session.setting.outside_tree:
         check_layers(scratch, session.setting.outside_tree)
-    if any(not isinstance(json.loads(row.detail), dict) for row in packed.tape):
-        raise BadBundle("its tape is damaged")
     _detach(scratch, session)
     save_session(scratch, session)
     save_steps(scratch, session.id, session.steps)
@@ -131,6 +129,7 @@ def _unpack_session(archive: Archive, scratch: Store, packed: layout.PackedSessi
     for table in ("terminal", "logs", "tape"):
         write_rows(scratch, table, session.id, _rows_with_data(archive, packed, table))
     check_terminal(scratch, session.id)
+    check_tape(scratch, session.id)
 
 
 def _rows_with_data(archive: Archive, packed: layout.PackedSession, table: Table) -> Iterator[Row]:
@@ -162,10 +161,13 @@ def _complete(scratch: Store, store: Store, id: str) -> bool:
     kept, arriving = load_session(store, id, steps=False), load_session(scratch, id, steps=False)
     if not kept.imported:
         return False
-    optional: list[Table] = ["logs", "tape"]
+    optional: list[Table] = ["terminal", "logs", "tape"]
     new_tables = [table for table in optional if has_rows(scratch, table, id) and not has_rows(store, table, id)]
     for table in new_tables:
         copy_rows(scratch, store, table, id)
+    if "terminal" in new_tables:  # a page had left it out, and said so
+        kept.notes = arriving.notes
+        save_session(store, kept)
     if kept.setting.start_tree or not arriving.setting.start_tree:
         return bool(new_tables)
     copy_blobs(scratch, store, setting_blobs(scratch, [arriving.setting]))

@@ -53,7 +53,8 @@ class Copier:
         save_session(self._target, session)
         save_steps(self._target, id, session.steps)
         append_changes(self._target, id, changes)
-        self._copy_terminal(id)
+        if selection.terminal:
+            self._copy_terminal(id)
         append_scores(self._target, id, map(self._score, score_history(self._source, id)))
         if self._contents.logs:
             save_log(self._target, id, self._redactor.replace(read_log(self._source, id), f"{self._prefix}native log"))

@@ -35,6 +35,7 @@ class Outgoing:
     contents: Contents
     report: Report
     left_out: list[str]  # links that lead out of their folder
+    notes: list[str]  # on terminals that were left out
 
     def summary(self) -> list[str]:
         lines = [f"Included: {', '.join(self._included())}."]
@@ -46,7 +47,7 @@ class Outgoing:
             lines.append(f"Left out, as git's own, ignored or private: {_some(withheld)}.")
         if self.left_out:
             lines.append(f"Left out, as links that lead out of their folder: {_some(self.left_out)}.")
-        return lines + self.report.summary()
+        return lines + self.notes + self.report.summary()
 
     def _included(self) -> Iterator[str]:
         store, ids = self.store, [session.id for session in self.sessions]
@@ -98,7 +99,8 @@ def outgoing(
             sessions = [copier.copy(selection) for selection in selections]
             copier.copy_ratings({session.id for session in sessions})
         left_out = sorted({path for selection in selections for path in selection.outward_links})
-        yield Outgoing(scratch, sessions, contents, redactor.report, redactor.replace(left_out, "file names"))
+        notes = [selection.session.notes[-1] for selection in selections if not selection.terminal]
+        yield Outgoing(scratch, sessions, contents, redactor.report, redactor.replace(left_out, "file names"), notes)
 
 
 def learn_from(store: Store, selections: Sequence[Selection], contents: Contents, redactor: Redactor) -> None:
@@ -117,7 +119,8 @@ def learn_from(store: Store, selections: Sequence[Selection], contents: Contents
             if folder and folder.startswith(("/home/", "/Users/")):
                 redactor.learn_home("/".join(folder.split("/")[:3]))
         redactor.learn([session, selection.task, list_ratings(store, session.id)])
-        redactor.learn_events(read_events(store, session.id))
+        if selection.terminal:
+            redactor.learn_events(read_events(store, session.id))
         if contents.logs:
             redactor.learn(read_log(store, session.id))
         redactor.learn([record.score for record in score_history(store, session.id)])

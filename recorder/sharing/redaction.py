@@ -23,7 +23,7 @@ from recorder.sharing.secrets.packed import is_key_store, unpacked
 from recorder.sharing.secrets.search import Search
 from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, PRIVATE_KEY, Secret
 from recorder.sharing.secrets.shapes import shaped_secrets
-from recorder.sharing.secrets.views import joined, readable, strands
+from recorder.sharing.secrets.views import joined, readable, strands, texts_in_base64
 from recorder.sharing.secrets.windows import OVERLAP, WINDOW, event_windows, is_own, windows
 from recorder.store import Store
 from recorder.store.blobs import read_blob, secret_spans
@@ -152,11 +152,15 @@ class Redactor:
         if len(data) == WINDOW + OVERLAP:  # its last line is cut, and the next window has it whole
             data = data[: max(data.rfind(b"\n", WINDOW + OVERLAP // 2), 0) or None]
         for view in (data, *(joined(data, strand) for strand in strands(data))):
-            text = readable(view)
-            self._know(sorted(shaped_secrets(text)))
-            lower = text.lower()
-            self._know(secrets_in_context(text, lower))
-            self._know(assigned_secrets(text, lower))
+            self._read_text(text := readable(view))
+            if decoded := b"\n;\n".join(texts_in_base64(text)):
+                self._read_text(readable(decoded))
+
+    def _read_text(self, text: bytes) -> None:
+        lower = text.lower()
+        self._know(sorted(shaped_secrets(text)))
+        self._know(secrets_in_context(text, lower))
+        self._know(assigned_secrets(text, lower))
 
     def _catch_up(self) -> None:
         unread, self._unread, self._unread_bytes = self._unread, [], 0

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
+from recorder.model.figures import size
 from recorder.model.files import Change, Entry, Tree
 from recorder.model.session import Ignores, Session
 from recorder.model.task import Start, Task
@@ -12,6 +13,7 @@ from recorder.sharing.paths import is_inside, link_stays_inside
 from recorder.store import Store
 from recorder.store.blobs import read_blob
 from recorder.store.changes import read_changes
+from recorder.store.terminal import terminal_extent
 from recorder.store.trees import read_tree
 from recorder.workspace.ignores import IgnoreMatcher
 
@@ -28,6 +30,7 @@ class Contents(NamedTuple):
     solution: bool = False  # the task's solution and scripts as well
     logs: bool = False
     tape: bool = False
+    max_terminal_bytes: int | None = None  # a longer one is left out whole, since a cut could halve a private key
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Selection:
     """Not yet redacted."""
 
     session: Session
+    terminal: bool = True
     changes: list[Change] = field(default_factory=list)
     start: Tree | None = None
     task: Task | None = None
@@ -52,6 +56,10 @@ class Selection:
 
 def select(store: Store, session: Session, contents: Contents) -> Selection:
     selection, setting = Selection(session), session.setting
+    printed, _ = terminal_extent(store, session.id)
+    if contents.max_terminal_bytes is not None and printed > contents.max_terminal_bytes:
+        note = f"The terminal ({size(printed)}) was too large to share in a page. A bundle can hold it."
+        selection.session, selection.terminal = session.model_copy(update={"notes": [*session.notes, note]}), False
     workspace = _Sieve(store, selection, IgnoreMatcher(setting.ignores, setting.housekeeping))
     for change in read_changes(store, session.id):
         before, after = workspace.kept(change.path, change.before), workspace.kept(change.path, change.after)

@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import zipfile
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -10,26 +11,42 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recorder.model.errors import RecorderError
+from recorder.model.files import Entry
 from recorder.model.score import Rating, Score
+from recorder.model.tape import Exchange
 from recorder.model.task import Check, Start, Task
+from recorder.sandbox.container.layers import Details, Layer, read_layer, with_layer
 from recorder.sharing import bundle_format
 from recorder.sharing.bundle import embedded_bundle
 from recorder.sharing.bundle_import import import_bundle, is_bundle
 from recorder.sharing.outgoing import outgoing
+from recorder.sharing.redaction import Redactor
 from recorder.store import Store
-from recorder.store.blobs import blob_hash, compress, decompress, read_blob
+from recorder.store.blobs import blob_hash, compress, read_blob
 from recorder.store.changes import read_changes
+from recorder.store.deleting import delete_sessions
 from recorder.store.logs import read_log, save_log
 from recorder.store.ratings import add_rating, list_ratings
-from recorder.store.rows import read_rows, write_rows
 from recorder.store.scores import ScoreRecord, append_scores, score_history
 from recorder.store.scratch import scratch_store
 from recorder.store.sessions import list_sessions, load_session, save_session
+from recorder.store.tapes import Tape, TapeWriter
 from recorder.store.terminal import read_events
 from recorder.store.trees import read_tree
 from recorder.tasks.stored import store_task, task_of
 from recorder.workspace.history import tree_at
-from tests.sharing.support import FILE, LINK, add_session, anthropic_key, bundle_of, edit_session, members, repack
+from tests.sharing.support import (
+    FILE,
+    LINK,
+    add_session,
+    anthropic_key,
+    bundle_of,
+    edit_session,
+    entry,
+    gives_away,
+    members,
+    repack,
+)
 from tests.support import recorder, recorder_json, refusal, write_files
 from tests.workspace.trees import NAMES, contents
 
@@ -119,8 +136,9 @@ def test_a_redacted_file_is_marked_and_scores_and_tapes_are_redacted(store, rece
     key = anthropic_key()
     session = add_session(store, start={"same": key, "clean": "x"}, written={"copy": key})
     append_scores(store, session.id, [ScoreRecord(NOW, "v", 1, "c", "inputs", Score(value=0, reason=key))])
-    exchange = {"n": 1, "started_s": 0, "detail": json.dumps({"path": f"/?key={key}"}), "data": compress(key.encode())}
-    write_rows(store, "tape", session.id, [exchange])
+    writer = TapeWriter(store, session.id)
+    for messages in ([key], [key, "again"]):
+        writer.add(Exchange(started_s=0, path=f"/{key}"), json.dumps({"messages": messages}).encode(), key.encode())
     assert not any("/tape/" in name for name in members(bundle_of(store, tmp_path, session)))
     (arrived,) = import_bundle(receiver, bundle_of(store, tmp_path, session, workspace=True, tape=True))
     assert arrived.redacted_files == ["copy", "same"]
@@ -128,8 +146,50 @@ def test_a_redacted_file_is_marked_and_scores_and_tapes_are_redacted(store, rece
     assert score_history(receiver, session.id) == [
         ScoreRecord(NOW, "v", 1, "c", None, Score(value=0, reason="[REDACTED]"))
     ]
-    (row,) = read_rows(receiver, "tape", session.id)
-    assert (json.loads(row["detail"]), decompress(row["data"])) == ({"path": "/?key=[REDACTED]"}, b"*" * len(key))
+    tape, masked = Tape(receiver, session.id), "*" * len(key)
+    assert (tape.exchanges[1].path, tape.response(2).decode()) == ("/[REDACTED]", masked)
+    assert json.loads(tape.request(2)) == {"messages": [masked, "again"]}
+
+
+def in_a_container(store, files, **layer):
+    entries = {path: entry(store, content) for path, content in files.items()} | {"run/pipe": Entry(0o010644, "")}
+    first = with_layer(store, None, Layer(home="/root"))
+    outside = with_layer(store, first, Layer(entries, dict.fromkeys(entries, Details(uid=7)), **layer))
+    setting = {"sandbox": "container", "image": "0f" * 32, "workdir": "/usr", "outside_tree": outside}
+    return add_session(store, written={"a": "new"}, setting=setting)
+
+
+def test_what_changed_in_a_container_travels_redacted_and_is_deleted(store, receiver, tmp_path, monkeypatch):
+    monkeypatch.setattr(Redactor, "for_this_machine", lambda extra: Redactor(home="/root"))
+    key, script = anthropic_key(), b"#!/root/.venv/bin/python"
+    files = {"etc/app": key, f"tmp/{key}": "x", "bin/tool": script, "bin/link": ("/etc/app",)}
+    private = {"root/.ssh/config": "private", "srv/repository/.git/HEAD": "private"}
+    session = in_a_container(store, files | private, removed=["etc/motd"], unsaved=[f"a process ({key})"])
+    (small,) = import_bundle(receiver, bundle_of(store, tmp_path, session))
+    assert (small.setting.outside_tree, small.setting.image) == (None, session.setting.image)
+
+    bundle = bundle_of(store, tmp_path, session, workspace=True)
+    assert not gives_away(b"".join(members(bundle).values()), key) and b"private" not in members(bundle).values()
+    (arrived,) = import_bundle(receiver, bundle)
+    assert arrived.redacted_files == ["/etc/app", "/tmp/[REDACTED]"]
+    assert (arrived.setting.withheld, arrived.setting.workdir) == (["/root/.ssh", "/srv/repository/.git"], "/usr")
+    layer = read_layer(receiver, arrived.setting.outside_tree)
+    assert {path: read_blob(receiver, blob) for path, (_, blob) in layer.files.items() if blob} == {
+        "etc/app": b"[REDACTED]", "tmp/[REDACTED]": b"x", "bin/tool": script, "bin/link": b"/etc/app",
+    }  # fmt: skip
+    assert (layer.removed, layer.details["tmp/[REDACTED]"].uid) == (["etc/motd"], 7)
+    assert read_layer(receiver, arrived.setting.outside_tree, 0).home == "/root"
+
+    delete_sessions(receiver, [session.id])
+    assert receiver.db.execute("SELECT hash FROM blobs").fetchall() == []
+
+
+def test_a_terminal_that_a_page_left_out_comes_with_a_later_bundle(store, receiver, tmp_path):
+    session = add_session(store, printed=[b"long" * 100])
+    (arrived,) = import_bundle(receiver, bundle_of(store, tmp_path, session, max_terminal_bytes=100))
+    assert "too large" in arrived.notes[0] and list(read_events(receiver, session.id)) == []
+    (arrived,) = import_bundle(receiver, bundle_of(store, tmp_path, session))
+    assert arrived.notes == [] and list(read_events(receiver, session.id)) == list(read_events(store, session.id))
 
 
 def test_importing_again_adds_only_what_is_new(store, receiver, tmp_path):
@@ -198,11 +258,11 @@ def linked(target, path="d/link"):
     return edit
 
 
-def started_with(page):
+def started_with(page, tree="start_tree"):
     def edit(packed, parts):
         root = blob_hash(page).encode()
         parts.update({f"blobs/{blob_hash(each)}.zst": each for each in (page, root)})
-        packed["session"]["setting"]["start_tree"] = blob_hash(root)
+        packed["session"]["setting"][tree] = blob_hash(root)
 
     return edit
 
@@ -215,6 +275,10 @@ def started_with(page):
         (changed(path="a/%2e%2e/%2e%2e/x"), "leads out"),
         (changed(path=".GIT/hooks/pre-commit"), ".git"),
         (started_with(b"40755  ../x\0"), "leads out"),
+        (started_with(b"40755  0/files/../x\0", "outside_tree"), "leads out"),
+        (started_with(b"40755  0/files/x\0", "outside_tree"), "layers"),
+        (started_with(b"100644 %s 0/layer.json\0" % blob_hash(b"new").encode(), "outside_tree"), "damaged"),
+        (lambda packed, _: packed["session"]["setting"].update(image="--privileged"), "digest"),
         (linked(b"/etc"), "link 'd/link' leads out"),
         (linked(b"../.."), "leads out"),
         (linked(b"other/.."), "leads out"),
@@ -251,6 +315,39 @@ def test_one_that_unpacks_past_the_limit_is_refused_before_it_is_unpacked(store,
             import_bundle(receiver, bundle)
 
 
+def zeros(length):
+    frame = zstandard.ZstdCompressor(level=1).compressobj(length)
+    return b"".join([*(frame.compress(bytes(1_000_000)) for _ in range(length // 1_000_000)), frame.flush()])
+
+
+@pytest.mark.parametrize(
+    ("added", "reason"),
+    [
+        (lambda _: dict.fromkeys((f"blobs/{n}.zst" for n in range(10)), zeros(600_000_000)), "limit of 5.0 GB"),
+        (lambda _: {"blobs/0.zst": zeros(600_000_000)}, "does not match its hash"),
+        (
+            lambda _: {"blobs/0.zst": zeros(600_000_000).replace((600_000_000).to_bytes(4, "little"), b"\1\0\0\0")},
+            "damaged",
+        ),
+        (lambda id: {f"sessions/{id}/session.json.zst": zeros(490_000_000)}, "not enough memory"),
+        (lambda id: {f"sessions/{id}/session.json.zst": compress(b"[" + b"{}," * 20_000_000 + b"0]")}, "more values"),
+    ],
+    ids=["past the limit", "below it", "lying about its size", "long JSON", "many values"],
+)
+def test_a_small_file_that_unpacks_to_a_lot_is_refused_under_a_memory_cap(store, tmp_path, added, reason):
+    session = add_session(store)
+    parts = members(bundle_of(store, tmp_path, session))
+    packed = {name: compress(data) if name.endswith(".zst") else data for name, data in parts.items()}
+    with zipfile.ZipFile(tmp_path / "bomb", "w") as archive:
+        for name, data in (packed | added(session.id)).items():
+            archive.writestr(name, data)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (450_000_000, 450_000_000))
+
+    assert reason in refusal("import", tmp_path / "bomb", "--db", tmp_path / "other.db", preexec_fn=cap)
+
+
 def test_one_past_the_limit_is_not_written_either(store, tmp_path, monkeypatch):
     monkeypatch.setattr(bundle_format, "MAX_UNPACKED_BYTES", 10_000)
     with pytest.raises(RecorderError, match="more than a bundle holds"):
@@ -261,6 +358,8 @@ def test_one_past_the_limit_is_not_written_either(store, tmp_path, monkeypatch):
 @pytest.fixture
 def whole(store, tmp_path):
     session = add_session(store, start={"a": "x", "l": ("a",)}, written={"a": "y"}, printed=[b"one", b"two"])
+    session.setting.outside_tree = with_layer(store, None, Layer({"etc/b": entry(store, "z")}, {"etc/b": Details()}))
+    TapeWriter(store, session.id).add(Exchange(started_s=0), b'{"model": "m"}', b"answer")
     add_rating(store, rating("r", with_task(store, session, tmp_path / "task")))
     append_scores(store, session.id, [ScoreRecord(NOW, "v", 1, "c", None, Score(value=1))])
     return bundle_of(store, tmp_path, session, workspace=True, name="whole")

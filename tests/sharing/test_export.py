@@ -1,14 +1,21 @@
+import gzip
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
+from hypothesis import given
 
 from recorder.model.errors import RecorderError
+from recorder.sharing.bundle_import import import_bundle
 from recorder.sharing.export import export
 from recorder.store.logs import save_log
-from tests.sharing.support import add_session, anthropic_key, gives_away, in_changing_colours, members, noise
+from recorder.store.scratch import scratch_store
+from tests.sharing.support import add_session, anthropic_key, bundle_of, gives_away, in_changing_colours, members, noise
 from tests.support import git, need, recorder, refusal, write_files
+from tests.workspace.test_snapshots import as_git_sees, recorded
+from tests.workspace.trees import operations, perform
 
 KEY = anthropic_key()
 
@@ -90,8 +97,14 @@ def test_a_patch_applies_and_a_secret_that_it_does_not_show_is_no_obstacle(tmp_p
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(f"{KEY}\n", ""), (f"{KEY}\n", f"{KEY}\nnext\n"), (b"\0", b"\0" + KEY.encode()), ("", "\n".join(KEY))],
-    ids=["removed", "context", "binary", "wrapped"],
+    [
+        (f"{KEY}\n", ""),
+        (f"{KEY}\n", f"{KEY}\nnext\n"),
+        (b"\0", b"\0" + KEY.encode()),
+        ("", "\n".join(KEY)),
+        ("", gzip.compress(KEY.encode() * 2)),
+    ],
+    ids=["removed", "context", "binary", "wrapped", "compressed"],
 )
 def test_a_patch_that_would_show_a_secret_is_refused_and_the_old_file_stays(tmp_path, store, old, new):
     session = add_session(store, start={"f": old}, written={"f": new})
@@ -101,6 +114,25 @@ def test_a_patch_that_would_show_a_secret_is_refused_and_the_old_file_stays(tmp_
     assert [path.read_text() for path in folder.iterdir()] == ["earlier"]
     export(store, [session.id], "patch", folder / "p", redact=False)
     assert (folder / "p").read_bytes().startswith(b"diff --git")
+
+
+@given(operations, operations)
+def test_an_exported_patch_applies_with_git_and_gives_the_final_tree(store, tmp_path_factory, first, second):
+    root, folder = tmp_path_factory.mktemp("tree"), tmp_path_factory.mktemp("patched")
+    perform(root, first)
+    copy = shutil.copytree(root, folder / "copy", symlinks=True)
+    subprocess.run(["find", copy, "-mindepth", "1", "-type", "d", "-empty", "-delete"], check=True)  # as in a clone
+    export(store, [recorded(store, root, second).id], "patch", folder / "patch")
+    git(copy, "apply", "--allow-empty", folder / "patch")
+    assert as_git_sees(copy) == as_git_sees(root)
+
+
+def test_no_patch_is_made_of_a_file_that_came_redacted(store, tmp_path):
+    session = add_session(store, written={"a.py": KEY})
+    with scratch_store(store) as receiver:
+        import_bundle(receiver, bundle_of(store, tmp_path, session))
+        with pytest.raises(RecorderError, match=r"removed from a\.py"):
+            export(receiver, [session.id], "patch", tmp_path / "p")
 
 
 def test_wrong_requests(tmp_path, store):

@@ -1,11 +1,19 @@
 import base64
+import bz2
+import gzip
+import io
 import json
+import lzma
+import re
+import subprocess
 import textwrap
 import uuid
+import zipfile
 from string import ascii_uppercase
 from urllib.parse import quote
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,7 +26,7 @@ from recorder.sharing.secrets.cuts import masked_events
 from recorder.sharing.secrets.windows import OVERLAP, WINDOW
 from recorder.store.blobs import note_secret_spans, write_blob
 from tests.sharing.support import anthropic_key, gives_away, in_changing_colours, noise
-from tests.support import write_files
+from tests.support import need, write_files
 
 KEY = anthropic_key()
 HEX = "0123456789abcdef"
@@ -56,7 +64,9 @@ def through_terminal(chunks, redactor=None):
     ],
     ids=lambda part: part[:4],
 )
-@pytest.mark.parametrize("line", ["{}", "found {}.\nNext line", "${{KEY:-{}}}", "?a=b%20{}&c", '"one\\n{}\\n"'])
+@pytest.mark.parametrize(
+    "line", ["{}", "%0A{}", "\\u0022{}", "found {}.\nNext line", "${{KEY:-{}}}", "?a=b%20{}&c", '"one\\n{}\\n"']
+)
 def test_key_shapes_go_and_what_is_around_them_stays(prefix, rest, line):
     assert Redactor().redact(line.format(prefix + rest)) == line.format("[REDACTED]")
 
@@ -77,15 +87,79 @@ def test_key_shapes_go_and_what_is_around_them_stays(prefix, rest, line):
         "curl -u admin:{} localhost",
         "Authorization: Bearer {}",
         "ACME_API_KEY={}",
+        "acme_key = {}",
+        "SENTRY={}\n",
+        'const password: string = "{}";',
+        'process.env.DB_PASSWORD || "{}"',
+        "${{DB_PASSWORD:-{}}}",
+        'const apiKey =\n  "{}";',
+        "secret: |\n  {}\n",
+        "**Password:** `{}`",
+        "The API key is {}.",
+        "redis-cli -h db -a {}",
         'os.environ["SERVICE_TOKEN"] = "{}"',
     ],
 )
 def test_a_value_is_told_by_its_context_and_removed_where_it_stands_alone_too(line):
-    value = noise(20) + "7"
+    value = noise(24) + "7"
     assert Redactor().redact([f"then {value} again", line.format(value)]) == [
         "then [REDACTED] again",
         line.format("[REDACTED]"),
     ]
+
+
+@pytest.mark.parametrize("line", ["DB_PASSWORD={}\n", "postgres://app:{}@db/main"])
+def test_a_password_with_signs_in_it_goes_whole(line):
+    assert Redactor().redact(line.format("p@ss/w0;rd#1")) == line.format("[REDACTED]")
+
+
+@pytest.mark.parametrize("lead", ["x", "-k", "Key\x1b[0m", "\x1bM", "a_long_name_" * 9])
+def test_a_key_goes_from_the_middle_of_a_word(lead):
+    assert Redactor().redact(lead + KEY) == f"{lead}[REDACTED]"
+
+
+@pytest.mark.parametrize("lead", ["", "K=", "KEY="])
+def test_a_key_that_is_only_seen_in_base64_goes(lead):
+    encoded = base64.encodebytes(f"{lead}{KEY}".encode())
+    assert len(re.sub(rb"[*\n=]", b"", Redactor().redact(encoded))) <= 8
+
+
+def test_keystrokes_go_since_any_could_be_a_password():
+    events = [Event(0, "o", b"Password: "), Event(1, "i", b"sword"), Event(2, "i", b"fish\r")]
+    masked = masked_events(events, Redactor().cuts_in_events(events, "terminal"))
+    assert [event.data for event in masked] == [b"Password: ", b"*****", b"*****"]
+
+
+def zipped(content):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("inner", content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, lzma.compress, zstandard.compress, zipped, lambda data: zipped(zipped(data))]
+)
+def test_an_archive_with_a_secret_goes_whole_and_any_other_stays(store, pack):
+    redactor = Redactor()
+    leaking, clean = pack(f"{KEY} ".encode() * 9), pack(b"nothing " * 9)
+    others = [clean, clean[:-9], clean[:9], clean[:12] + bytes(30)]
+    for content in (leaking, *others):
+        redactor.learn_blob(store, write_blob(store, content))
+    assert redactor.replace_file(leaking, "backup") == b"[REDACTED]"
+    assert [redactor.replace_file(content, "other") for content in others] == others
+
+
+def test_a_binary_private_key_goes_and_a_certificate_stays(tmp_path):
+    def openssl(arguments):
+        return subprocess.run(
+            [need("openssl"), *arguments.split()], cwd=tmp_path, capture_output=True, check=True
+        ).stdout
+
+    openssl("req -x509 -newkey rsa:2048 -nodes -subj /CN=a -keyout key -out certificate")
+    for arguments in ("pkey -in key -outform DER", "pkcs12 -export -inkey key -in certificate -passout pass:"):
+        assert Redactor().replace_file(openssl(arguments), "file") == b"[REDACTED]"
+    certificate = openssl("x509 -in certificate -outform DER")
+    assert Redactor().replace_file(certificate, "file") == certificate
 
 
 def test_a_password_that_is_a_word_goes_only_where_it_is_the_password():
@@ -107,6 +181,8 @@ def test_a_password_that_is_a_word_goes_only_where_it_is_the_password():
         '"password": "Enter your password", "max_tokens": 1234567890123456',
         "https://user:${TOKEN}@example.com http://localhost:8080/@scope/name",
         "task-runner-with-a-long-name sk-learn-style-estimator-interface risk-assessment-for-new-users",
+        '"minipass": "^7.0.3", "secret": "1.2.0", GIT_ASKPASS: "echo"',
+        f"Fix auth {noise(40, alphabet=HEX)}\nCOMMIT={noise(40, alphabet=HEX)}\nBUILD_ID={noise(30)}\n",
         "if password == expected_password: pass",
         '"-----BEGIN PRIVATE KEY-----" in text and text.endswith("-----END PRIVATE KEY-----")',
     ],
@@ -234,12 +310,13 @@ def test_named_text_goes_but_our_own_fields_keep_their_meaning():
 
 
 def test_values_known_from_the_environment_logins_and_the_recording(home, store, monkeypatch):
-    values = [noise(24, seed) for seed in range(3)]
+    values = [noise(24, seed) for seed in range(4)]
     monkeypatch.setenv("ACME_TOKEN", values[0])
     write_files(home, {".local/share/opencode/auth.json": json.dumps({"acme": {"refresh": values[1]}})})
+    write_files(home, {".config/opencode/opencode.json": json.dumps({"options": {"apiKey": values[3]}})})
     blob = write_blob(store, f"x {values[2]}".encode())
     note_secret_spans(store, blob, [(2, 26)])
     assert Redactor().redact(values) == values
     redactor = Redactor.for_this_machine()
     redactor.learn_blob(store, blob)
-    assert redactor.replace([*values, f"{home}/x"], "here") == [*["[REDACTED]"] * 3, "~/x"]
+    assert redactor.replace([*values, f"{home}/x"], "here") == [*["[REDACTED]"] * 4, "~/x"]

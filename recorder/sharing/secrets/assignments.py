@@ -15,12 +15,14 @@ _LITERALS = [
     re.compile(literal)
     for literal in (b"pass", b"pwd", b"secret", b"key", b"token", b"auth", b"credential", b"bearer", b"_pat\\b")
 ]
-_VARIANT = rb"(?:[_ -]?\d\d?|[_-]?(?:base|value|string|prod|dev|test|live))?"
+_VARIANT = rb"(?:[_ -]?\d\d?|[_-]?(?:base|value|string|prod(?:uction)?|staging|dev|test|live|admin|root))?"
 _SIGN = (
-    rb"""["'`]?\]?(?:: ?str)?[ \t]{0,20}(?::=|=>|[!=]==?|=|:)[ \t]{0,20}"""
+    rb""": [|>]-?\n\s{1,40}| ?=(?: \()?\n\s{1,40}(?=["'])"""  # the value is on the next line
+    rb"""|:-(?=[^\s}]+\})|["']?[])]? (?:\|\||\?\?|or) (?=["'])|(?::\*\*|\*\*:) """  # a default; in Markdown
+    rb"""|["'`]?\]?(?:: ?&?str(?:ing)?)?[ \t]{0,20}(?::=|=>|[!=]==?|=|:)[ \t]{0,20}"""
     rb"""|["'], ?(?=["'])|>(?=[^<\s]{4,200}</)"""  # in a call's arguments; in XML
     rb"""|["']?[\s,{]{1,40}["']?(?:value|default)["']? ?[=:] ?"""  # where the name is itself a value
-    rb"""| is (?=["'`])| {1,20}"""
+    rb"""| is:? (?=["'`]|[a-z_-]*\d)| {1,20}"""
 )
 _PASSWORD = re.compile(
     rb"""(?:%s)%s(?P<sign>%s)(?:b?(?P<quote>["'`]))?(?P<value>(?(quote)(?:(?!(?P=quote))[^\n]){4,200}(?=(?P=quote))"""
@@ -46,8 +48,8 @@ _OPEN_NAME = re.compile(
     rb"(?i)pub|page|next|continu|cache|idempot|sort|primary|foreign|partition|cursor|lock|websocket"
 )
 _QUALIFIED_KEY = re.compile(rb"(?i)(?!.*(?:hash|object|row|node|item|storage|dedup|host|gpg|file|session))..+key")
-# A line of a dotenv file or of `env`, whatever its name.
-_VARIABLE = re.compile(rb"""=(?<=[A-Z]{2}=)["']?([\w+/-]{24,200}+={0,2})["']?(?:\n|\Z)""")
+# A line of a dotenv file or of `env`, where the value is all the rest.
+_VARIABLE = re.compile(rb"""=(?<=[A-Z]{2}=)["']?([^\s"'`]{6,200}+)["']?(?:\n|\Z)""")
 _OPEN_VARIABLE = re.compile(rb"(?:ID|HASH|SHA\d*|SUM|DIGEST|PUB[A-Z_]*|VERSION|PATH|DIR|FILE|NAME)\Z")
 _CODE = re.compile(rb"[\w.]*[(\[{].*|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*|[$&*!@\\:=|-].*|[A-Za-z_]+[^\w!]+")
 HASH_OR_UUID = re.compile(rb"sha\d+[:-].*|[0-9a-fA-F-]+")
@@ -81,10 +83,19 @@ def assigned_secrets(text: bytes, lower: bytes) -> Iterator[Secret]:
             tokens[_assignment(text, found)] = True
     yield from (password("password", each.value, each.context) for each in passwords if _is_password(each))
     yield from (Secret("token", each.value.rstrip(b".:!")) for each in tokens if _is_token(each))
+    yield from _in_variables(text)
+
+
+def _in_variables(text: bytes) -> Iterator[Secret]:
+    """A password with any signs in it, and a random value under any name."""
     for found in _VARIABLE.finditer(text):
-        is_open = _OPEN_VARIABLE.search(text, max(found.start() - 40, 0), found.start())
-        if _is_random(found[1]) and not (is_open or found[1].startswith(b"/") or PLACEHOLDER.fullmatch(found[1])):
-            yield Secret("token", found[1])
+        name, value = text[max(found.start() - 40, 0) : found.start()], found[1]
+        if not _is_mixed(value) or PLACEHOLDER.fullmatch(value) or re.search(rb"\A\$[A-Z]|\A\$\d|\w[(\[]", value):
+            continue
+        if name.endswith((b"PASSWORD", b"PASSWD", b"_PASS", b"SECRET")):
+            yield password("password", value.rstrip(b",;"), name[-4:] + b"=")
+        elif re.fullmatch(rb"\w[\w+/-]+={0,2}", value) and _is_random(value) and not _OPEN_VARIABLE.search(name):
+            yield Secret("token", value)
 
 
 def password(kind: str, value: bytes, context: bytes) -> Secret:
@@ -99,6 +110,8 @@ def _assignment(text: bytes, found: re.Match[bytes]) -> _Assignment:
     sign, value, quoted = found["sign"], text[start:end], bool(found["quote"])
     if not quoted and sign == b"=" and name.islower():  # in a URL's query, or the last argument of a call
         value = re.sub(rb"&\w+=.*|\)+:?\Z", b"", value)
+    elif sign == b":-":  # ${NAME:-default}
+        value = value.partition(b"}")[0]
     return _Assignment(name, sign, value, quoted, text[end : end + 1] in (b"", b"\n"), text[found.start() : start])
 
 
@@ -110,7 +123,9 @@ def _is_password(assignment: _Assignment) -> bool:
     name, sign, value, quoted, ends_line, _ = assignment
     if quoted and len(value) >= 40 and _is_mixed(value) and name.lower().endswith(b"key"):
         return b"${" not in value and b"{{" not in value  # a framework's generated key has every other kind of sign
-    if not sign.strip():  # an option, SQL, a .netrc file; or, far more often, a sentence
+    if not sign.strip() or (
+        sign == b" is " and not quoted
+    ):  # an option, SQL, a .netrc file; or, far more often, a sentence
         if name.lower() == b"pass":
             return False
         if not (
@@ -121,7 +136,7 @@ def _is_password(assignment: _Assignment) -> bool:
         return False
     if len(value) < 4 or PLACEHOLDER.fullmatch(value) or _VERSION.fullmatch(value):
         return False
-    if (b"," in sign or b"==" in sign or _OTHER_PASS.fullmatch(name)) and not _is_mixed(value):
+    if (b"," in sign or b"==" in sign or b" or " in sign or _OTHER_PASS.fullmatch(name)) and not _is_mixed(value):
         return False
     return _reads_as_quoted_password(name, value) if quoted else _reads_as_bare_password(assignment)
 
@@ -129,6 +144,8 @@ def _is_password(assignment: _Assignment) -> bool:
 def _reads_as_quoted_password(name: bytes, value: bytes) -> bool:
     """Not a label, a message, a variable's name, or the code between two strings."""
     if b" " in value:
+        if re.match(rb"[A-Za-z]+\d+[A-Za-z]+ ", value):
+            return True
         return bool(re.fullmatch(rb"[a-z]+(?: [a-z0-9]+){2,}", value)) and name.lower()[-4:] not in value
     return not re.fullmatch(rb"[A-Z]+(?:_[A-Z]+)+|[,;)\]}].*|\w+\?", value) and value.lower() not in name.lower()
 

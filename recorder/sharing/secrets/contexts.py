@@ -7,9 +7,12 @@ from recorder.sharing.secrets.assignments import HASH_OR_UUID, PLACEHOLDER, pass
 from recorder.sharing.secrets.secret import PRIVATE_KEY, Secret
 from recorder.sharing.secrets.shapes import is_wordy
 
+# People put slashes in a database's password without escaping them.
+_AFTER_DATABASE = rb"(?<=(?:res|sql|odb|srv|dis|mqp)://)"
 # The kind, a literal whose absence saves the search, and the pattern. They are matched against text in lower case.
 _LEADS = [
     ("password in a URL", b"://", rb"""://[^\s/:@"'<>]{0,100}:(?!\d+,)([^\s/"'<>]{1,200})@[\w\[]"""),
+    ("password in a URL", b"://", rb"""://(?:%s)[\w.-]{1,100}:(?!\d+/)([^\s"'<>,]{1,200})@[\w\[]""" % _AFTER_DATABASE),
     ("webhook", b"hooks.slack.com", rb"hooks\.slack\.com/(?:services|workflows|triggers)/[\w/]{0,60}/(\w{20,})"),
     ("webhook", b"webhook", rb"webhooks?/(?:\d{10,}/)?([\w-]{32,})"),
     ("Telegram token", b":aa", rb":aa(?<=\d{8}:aa)([\w-]{32,33})(?![\w-])"),
@@ -17,6 +20,8 @@ _LEADS = [
     ("URL signature", b"-signature=", rb"-signature=([\w%+/=-]{30,})"),
     ("cookie", b"cookie: ", rb"cookie: [^\n]{0,200}?(?:sess|sid|auth)[\w.-]{0,20}=([\w%.+/=-]{16,})"),
     ("password", b"curl ", rb"""curl [^\n]{0,200}?(?:-u|--user) ?["']?[\w.@-]{1,100}:([^\s"'$<{]{6,200})"""),
+    ("password", b"redis-cli ", rb"""redis-cli (?:[^\n]{0,200}? )?-a ["']?([^\s"'$<{]{6,200})"""),
+    ("password", b"sudo -s", rb"""echo ["']?([^\s"'$<{]{4,200})["']? ?\| ?sudo -s\b"""),
     ("password", b"sshpass ", rb"""sshpass -p ?["']?([^\s"'$<{]{4,200})"""),
     ("password", b" login ", rb""" login (?:[^\n]{0,200}? )?-p ["']?([^\s"'$<{]{6,200})"""),
     ("password", b"identified by ", rb"""identified by ["']([^\n"']{4,200})["']"""),

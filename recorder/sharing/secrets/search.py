@@ -148,6 +148,7 @@ def _needles(secret: Secret, *, in_part: bool) -> Iterator[_Needle]:
     for spelling in spellings:
         yield _Needle(lead + squeezed(spelling), secret, len(lead), in_part=in_part and is_random and spelling == value)
     if len(value) >= 12 and not context and kind != HOME_PATH:
+        yield _Needle(value.hex().encode(), secret)
         for shift in range(3):  # the characters at each end also depend on the neighbouring bytes
             encoded = base64.b64encode(bytes(shift) + value)
             yield _Needle(encoded[(0, 2, 3)[shift] : (shift + len(value)) * 4 // 3], secret)

@@ -9,13 +9,13 @@ from recorder.sharing.secrets.secret import Secret
 
 # In these, @ stands for a letter or a digit and # for a hexadecimal digit.
 _SHAPES = {
-    "Anthropic key": r"sk-ant-[\w-]{16,}|c2stYW50L@{30,}",  # also in base64, as below
+    "Anthropic key": r"sk-ant-[\w-]{16,}",
     "OpenRouter key": r"sk-or-[\w-]{20,}",
-    "OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{20,}|c2stcHJvai@{30,}",
+    "OpenAI key": r"sk-(?:proj|svcacct|admin)-[\w-]{20,}",
     "API key": r"sk-[\w-]{20,}|sk_@{32,}|gsk_@{40,}|xai-@{40,}|pplx-@{40,}|r8_@{30,}|csk-@{40,}|nvapi-[\w-]{40,}"
     r"|fw_@{24,}|tvly-[\w-]{24,}|tgp_v1_[\w-]{30,}|lsv2_\w{32,}|pcsk_\w{40,}|ABSK@{40,}|fc-#{32}|key-#{32}",
     "Hugging Face token": r"hf_@{30,}|api_org_@{30,}",
-    "GitHub token": r"gh[pousr]_@{20,}|github_pat_\w{22,}|Z2hwX@{40,}",
+    "GitHub token": r"gh[pousr]_@{20,}|github_pat_\w{22,}",
     "GitLab token": r"gl(?:pat|ptt|rt|dt|ft|cbt|oas|soat|imt|agent|ffct)-[\w-]{20,}(?:\.\w{2}\.\w{9})?|GR1348941[\w-]{20,}",
     "AWS key": r"A(?:KIA|SIA|BIA|CCA)[A-Z0-9]{16}",
     "Google key": r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}",
@@ -44,7 +44,12 @@ _LONGEST = 8192
 _LONGEST_LEAD = 48
 _IN_TOKEN = bytes(ord("a") if chr(byte) in ascii_letters + digits + "_.-\n" else ord(" ") for byte in range(256))
 _LONG_RUN = re.compile(b"a" * _SHORTEST + b"+")
-_BOUNDARY = re.compile(rb"\A(?:2[02]|3[AD])|[._-]+")  # the first is what remains of a URL's %20 or %3D
+# The first is what remains of an escape, such as %20 or \u0022.
+_BOUNDARY = re.compile(rb"\A(?:[0-7][0-9A-F]|u00[0-9a-f]{2}|x[0-9a-f]{2})|[._-]+")
+# These begin a key even in the middle of a word.
+_UNMISTAKABLE = re.compile(
+    rb"sk-(?:ant-[a-z]+\d\d-|proj-\w{8}|svcacct-|or-v1-)|sk_live_|gh[pousr]_[^\W_]{36}|github_pat_|glpat-|xox[abp]-\d|AIzaSy"
+)
 # Most runs are names in code, or numbers.
 _PLAIN = re.compile(rb"(?:[._\n]++|[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Za-z]))++|[\d\n._-]++")
 _WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|\d{1,4}+(?![a-z]|[A-Z](?![a-z]{3}))|[._-]|[a-z](?![^._-]))+")
@@ -82,7 +87,8 @@ def _in_run(run: bytes) -> Iterator[Secret]:
         if len(glued) - line_start < _SHORTEST:
             return
         # Further into a line, a hyphen is as likely to be part of some long encoded data.
-        for offset in (0, *map(re.Match.end, _BOUNDARY.finditer(line, 0, _LONGEST_LEAD))):
+        boundaries = map(re.Match.end, _BOUNDARY.finditer(line, 0, _LONGEST_LEAD))
+        for offset in sorted({0, *boundaries, *map(re.Match.start, _UNMISTAKABLE.finditer(line))}):
             start = line_start + offset
             if start >= reached and (found := _SHAPE.match(glued, start, start + _LONGEST)):
                 kind = _KINDS[(found.lastindex or 1) - 1]

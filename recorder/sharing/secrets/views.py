@@ -1,9 +1,11 @@
 """Readings of the same bytes in which a value that was coloured, wrapped, escaped or streamed is whole again."""
 
+import base64
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import compress, count
+from string import ascii_letters, digits
 
 _BORDER = rb"\xe2(?:\x94[\x82\x83]|\x95\x91|\x96\x8c)"  # the upright lines of a box
 _SEQUENCE = rb"\[[0-?]{0,60}[ -/]?[@-~]|[()][0AB]|[78=>]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
@@ -21,6 +23,10 @@ _SPELT_MARK = re.compile(rb"""\\\\{0,7}(?=["'/])""")
 _BORDERS = re.compile(_BORDER)
 _BREAKS = bytes.maketrans(b"\r\0", b"\n\n")
 
+_IN_BASE64 = bytes(ord("a") if chr(byte) in f"{ascii_letters}{digits}+/" else byte for byte in range(256))
+_BASE64_RUN = re.compile(b"a" * 28 + rb"a*+(?:(?<=a{60})\na++)*+")
+_TEXT = re.compile(rb"[ -~\t\r\n]{20}")
+
 _DELTA = re.compile(
     rb'"(content|text|delta|partial_json|arguments|thinking|reasoning|reasoning_content)": ?"((?:[^"\\\n]++|\\.)*+)"'
 )
@@ -36,6 +42,14 @@ def readable(data: bytes) -> bytes:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16
         data = data.replace(b"\0", b"")
     return _BORDERS.sub(b" ", data).translate(_BREAKS)
+
+
+def texts_in_base64(text: bytes) -> Iterator[bytes]:
+    """Decoded. Pictures, hashes and long names are passed over by how they begin."""
+    for found in _BASE64_RUN.finditer(text.translate(_IN_BASE64)):
+        if _TEXT.match(base64.b64decode(text[found.start() : found.start() + 28])):
+            run = text[found.start() : found.end()].replace(b"\n", b"")
+            yield base64.b64decode(run[: len(run) - (len(run) % 4 == 1)] + b"==")
 
 
 def squeezed(data: bytes) -> bytes:
