@@ -67,6 +67,8 @@ def _take_transcript(session: Session, transcript: Transcript) -> None:
     session.native_id = transcript.native_id or session.native_id
     session.prompt = session.prompt or next((step.text for step in session.steps if step.kind == "prompt"), None)
     session.usage = priced(transcript.requests, session.model)
+    if session.origin == "rerun":  # its replies came from a tape
+        session.usage.cost_usd, session.usage.cost_source = 0.0, "tape"
     session.notes = list(dict.fromkeys(session.notes + transcript.notes))
     session.measures.usage_by_turn = _usage_by_turn(session, transcript)
     session.measures.cut_off = transcript.cut_off

@@ -15,6 +15,7 @@ from recorder.model.task import Check, Start, Task
 from recorder.running.attempt import Attempt, RunOptions
 from recorder.running.preparing import PreparedTask, prepare_task
 from recorder.sandbox.choosing import sandbox_for_run
+from recorder.scoring.checks.judge import lacking_judge
 from recorder.store import Store
 from recorder.store.batches import Typical, typical_sessions
 from recorder.store.blobs import blob_hash
@@ -109,6 +110,7 @@ def plan_batch(
         for task in tasks
     ]
     notes = [limitation for agent in agents.values() for limitation in agent.limitations()]
+    notes += lacking_judge(tasks) if here else []
     return Plan(batch=new_id(), tasks=prepared, pairings=pairings, repeats=repeats, options=options, notes=notes)
 
 

@@ -10,6 +10,11 @@ from recorder.workspace.ignores import IgnoreMatcher
 MAX_BORROWED = 500  # each is a mount
 
 
+def lacks_ignored_files(session: Session) -> bool:
+    """Reruns and forks of such a session lack them too."""
+    return session.origin == "record" or bool(session.lineage and not session.setting.task_spec)
+
+
 def ignored_files_of(session: Session) -> dict[str, Path]:
     """The outermost ignored paths, folders first. Secret files, .git and caches are not lent."""
     source = session.setting.source

@@ -86,8 +86,12 @@ def _refusal(error: Step) -> Ending:
     return Ending(cause or "provider", reason, error.n)
 
 
-def _by_words(text: str) -> Cause | None:
-    return next((cause for cause, pattern in _BY_WORDS.items() if pattern.search(text)), None)
+def _by_words(text: str, prompt: str = "") -> Cause | None:
+    """Words that the prompt has too, as in a task about a rate limiter, say nothing."""
+    for cause, pattern in _BY_WORDS.items():
+        if any(found[0].lower() not in prompt.lower() for found in pattern.finditer(text)):
+            return cause
+    return None
 
 
 def _brief(text: str) -> str:
@@ -130,7 +134,7 @@ def _bad_exit(store: Store, session: Session, turn: Turn, steps: Sequence[Step],
     reason = f"The agent {how}: {said}" if said else f"The agent {how}."
     step = steps[-1].n if steps else None
     if not changed and not (has_transcript(steps) and own_steps(steps)):
-        if cause := _by_words(said):
+        if cause := _by_words(said, "\n".join(each.prompt for each in session.turns[: turn.n])):
             return Ending(cause, reason, step)
         if session.setting.log_format or turn.exit_code in (126, 127) or said.startswith("bwrap: "):
             return Ending("launch", reason, step)

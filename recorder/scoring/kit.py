@@ -57,8 +57,9 @@ class Kit:
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.once("scratch", lambda: self.keep_open(scratch_folder()))))
 
-    def sandbox(self, session: Session) -> Sandbox:
-        return self._sandboxes.get(sandbox_for_checks(session, no_sandbox=self.options.no_sandbox))
+    def sandbox(self, session: Session, *, local: bool = False) -> Sandbox:
+        """A `local` one has our own Python, which a container lacks."""
+        return self._sandboxes.get(sandbox_for_checks(session, no_sandbox=self.options.no_sandbox, local=local))
 
     def task_files(self, task: StoredTask) -> TaskFiles:
         def make() -> TaskFiles:
@@ -80,7 +81,7 @@ class Kit:
     def tools_version(self) -> str:
         """Changes when a program on PATH does, or a package of a Python there."""
         found = []
-        for folder in filter(os.path.isabs, dict.fromkeys(os.environ.get("PATH", "").split(os.pathsep))):
+        for folder in dict.fromkeys(map(os.path.realpath, filter(os.path.isabs, os.get_exec_path()))):
             packages = Path(folder).parent.glob("lib/python*/*-packages")
             with suppress(OSError):
                 for path in [*(f"{folder}/{name}" for name in sorted(os.listdir(folder))), *map(str, sorted(packages))]:

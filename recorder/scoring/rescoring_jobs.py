@@ -65,6 +65,8 @@ class Worker(ExitStack):
                 not_run |= self._scorer.not_run
         except RecorderError as error:
             return Skipped(target.id, str(error))
+        except OSError as error:
+            return Skipped(target.id, f"Its files cannot be restored: {error.strerror}. See that TMPDIR has room.")
         session.steps = []
         return Rescored(session, not_run)
 

@@ -14,7 +14,7 @@ from recorder.model.scratch import remove_path
 from recorder.model.task import Check
 from recorder.sandbox.executing import Result, execute
 from recorder.sandbox.sandbox import Access, Place
-from recorder.scoring.borrowing import ignored_files_of
+from recorder.scoring.borrowing import ignored_files_of, lacks_ignored_files
 from recorder.scoring.checks.kind import Broke, CannotRun, digest
 from recorder.scoring.kit import Kit
 from recorder.scoring.trust import NEEDS_TRUST
@@ -52,13 +52,13 @@ def last_lines(text: str) -> str:
 def workspace_inputs(check: Check, work: Work, kit: Kit) -> str | None:
     """None where the check also sees files that the store knows nothing about."""
     session, setting = work.whole, work.whole.setting
-    if session.origin == "record" or not setting.start_tree:
+    if lacks_ignored_files(session) or setting.withheld or not setting.start_tree:
         return None
     return digest(
         check.model_dump(exclude={"name", "required", "correction", "after_turn"}, exclude_defaults=True),
         work.task and kit.task_files(work.task).version,
         [setting.start_tree, repr(work.overlay), setting.image, setting.outside_tree],
-        [kit.sandbox(session).name, kit.tools_version],
+        [kit.sandbox(session, local=bool(check.python)).name, kit.tools_version],
     )
 
 
@@ -70,29 +70,32 @@ def score_restored(check: Check, work: Work, kit: Kit, run: Callable[[Restored],
         raise CannotRun(NEEDS_TRUST)
     try:
         with _restored(check, work, kit, work.overlay) as restored:
-            return run(restored)
+            score = run(restored)
     except Broke as broke:
         # One control serves every session of a task, unless the check also reads the session.
         setting, turn = work.whole.setting, work.turn and work.turn.task_turn
-        own = work.whole.id if check.python or work.whole.origin == "record" else None
+        own = work.whole.id if check.python or lacks_ignored_files(work.whole) else None
         key = ("control", check.model_dump_json(), work.task and work.task.files, setting.start_tree, turn, own)
         where, works = kit.once(key, lambda: _control(check, work, kit, run))
         if not works:
             raise Broke(f"{broke}\nIt gives no verdict on {where} either.") from None
-        feedback = str(broke).partition("\n")[0]  # the rest is the check's output, which the agent may not see
-        return Score(value=0, reason=f"{broke}\nIt works on {where}, so the agent broke it.", feedback=feedback)
+        blame = "the fault is in the agent's work" if where == "the solution" else "the agent broke it"
+        score = Score(value=0, reason=f"{broke}\nIt works on {where}, so {blame}.", feedback=broke.feedback)
+    if (withheld := work.whole.setting.withheld) and not score.passed:
+        score.reason = f"Taken without {', '.join(withheld[:5])}, which the bundle left out.\n{score.reason}"
+    return score
 
 
 def _control(check: Check, work: Work, kit: Kit, run: Callable[[Restored], Score]) -> tuple[str, bool]:
     where = "the starting files"
     try:
         if work.task and (solution := kit.task_files(work.task).solution):
-            with _restored(check, work, kit, {}) as restored:
+            with _restored(check, work, kit, work.untouched) as restored:
                 if _solve(restored, solution, work):
                     where = "the solution"
                     run(restored)
                     return where, True
-        with _restored(check, work, kit, {}) as restored:
+        with _restored(check, work, kit, work.untouched) as restored:
             run(restored)
     except Broke:
         return where, False
@@ -118,7 +121,9 @@ def _solve(restored: Restored, solution: Path, work: Work) -> bool:
 @contextmanager
 def _restored(check: Check, work: Work, kit: Kit, overlay: Overlay) -> Iterator[Restored]:
     session, setup = work.whole, kit.options.setup
-    in_place = session.origin == "record"
+    in_place = lacks_ignored_files(session)
+    if session.setting.withheld:
+        setup = setup or (work.task.task.start.setup if work.task else None)
     lent = kit.once(("lent", session.id), lambda: ignored_files_of(session)) if in_place and not setup else {}
     files = kit.task_files(work.task) if work.task else None
     out = kit.new_folder()
@@ -128,7 +133,7 @@ def _restored(check: Check, work: Work, kit: Kit, overlay: Overlay) -> Iterator[
         env["TESTS"] = str(files.folder / "tests")
     failure = None
     try:
-        with kit.sandbox(session).restore(session.setting, overlay) as place:
+        with kit.sandbox(session, local=bool(check.python)).restore(session.setting, overlay) as place:
             access = Access(
                 network=check.network,
                 writable=[out, files.folder] if files else [out],
@@ -137,7 +142,7 @@ def _restored(check: Check, work: Work, kit: Kit, overlay: Overlay) -> Iterator[
             )
             restored = Restored(place, env, access, files.folder if files else None, out)
             try:
-                if in_place and setup:
+                if setup and (in_place or session.setting.withheld):
                     _set_up(restored, setup, kit)
                 yield restored
             except Broke as broke:  # the workspace is sound, and too dear to throw away
@@ -156,4 +161,4 @@ def _set_up(restored: Restored, setup: str, kit: Kit) -> None:
     result = replace(restored, access=replace(restored.access, network=True)).run(["sh", "-c", setup], SETUP_TIMEOUT_S)
     if result.code != 0:
         what = result.problem or f"exited with {result.code}"
-        raise Broke(f"The --setup command {what}.\n{last_lines(kit.storable(result.output))}".strip())
+        raise Broke(f"The setup command {what}.\n{last_lines(kit.storable(result.output))}".strip())

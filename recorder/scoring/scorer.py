@@ -1,6 +1,8 @@
 """The one way in which a session is scored: after each turn of a live run, and again at any later time."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Self
 
@@ -13,13 +15,15 @@ from recorder.scoring.checks.kind import Broke, CannotRun, digest
 from recorder.scoring.checks.registry import KINDS
 from recorder.scoring.kit import Kit, Options
 from recorder.scoring.outcome import Verdict, verdict
+from recorder.scoring.warming import warm_up
 from recorder.scoring.work import Work
 from recorder.store import Store
 from recorder.store.scores import ScoreRecord, append_scores, score_history
 from recorder.store.sessions import save_session
-from recorder.tasks.stored import StoredTask
+from recorder.tasks.stored import StoredTask, task_of
 
 OVER_REDACTED = " (over redacted files)"
+WITHOUT_WITHHELD = " (without ignored files)"
 
 
 def due_turn(check: Check, task: Task) -> int:
@@ -44,6 +48,8 @@ class Scorer:
         self._store = store
         self._kit = Kit(store, sandboxes, Options(no_sandbox, online, force, trust, setup))
         self._started_at = datetime.now(UTC)
+        self._warming: threading.Thread | None = None
+        self._warm_for: tuple[str | None, ...] = ()
         self.not_run: dict[str, str] = {}  # the checks of the latest session that could not run, with the reasons
 
     def close(self) -> None:
@@ -55,8 +61,27 @@ class Scorer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @contextmanager
+    def getting_ready(self, session: Session) -> Iterator[None]:
+        """While the agent works, do what its first score would otherwise have to wait for."""
+        key = (session.setting.task_spec, session.setting.start_tree)
+        if key != self._warm_for and (task := task_of(self._store, session)):
+            self._warm_for = key
+            self._warming = threading.Thread(target=warm_up, args=[self._kit, session, task], daemon=True)
+            self._warming.start()
+        try:
+            yield
+        finally:
+            self._wait_until_ready()
+
+    def _wait_until_ready(self) -> None:
+        if self._warming:
+            self._warming.join()
+            self._warming = None
+
     def score(self, session: Session, task: StoredTask | None) -> Session:
         """Set and save the scores and the outcome of a freshly derived session. Without a task, only triage it."""
+        self._wait_until_ready()
         checks = task.task.checks if task else []
         self.not_run = {}
         if not (checks or (task and task.task.folder)) and not all(score.added for score in session.scores.values()):
@@ -71,13 +96,14 @@ class Scorer:
                 if task and (turn is None or turn.task_turn == due_turn(check, task.task)):
                     final[check.name] = self._score(check, work, ledger)
                     first.setdefault(check.name, final[check.name])
-        self.not_run = {name: score.reason for name, score in final.items() if score.skipped or score.in_place}
-        if session.status != "running":
-            final = {check.name: final.get(check.name) or _unreached(check) for check in checks}
+        if task and session.status != "running":
+            final = {check.name: final.get(check.name) or _unreached(check, task.task, session) for check in checks}
             first = final | first
 
         if session.imported and (session.redacted_files or self.not_run.keys() & session.scores.keys()):
             _add_beside_authors(session, final)
+        elif session.setting.withheld and version == session.checks_version and (others := _differing(session, final)):
+            session.scores |= {name + WITHOUT_WITHHELD: score for name, score in others.items()}
         else:
             session.scores = final | _added_scores(session, deciding=not checks)
             session.checks_version = version
@@ -90,8 +116,8 @@ class Scorer:
         work = Work(self._store, session, task, session.turns[-1] if session.turns else None)
         authors = bool(session.redacted_files and session.outcome)
         deciding = not authors and all(score.added for score in session.scores.values())
+        self.not_run = {}
         score = self._score(check.model_copy(update={"required": deciding}), work, ledger, added=True)
-        self.not_run = {check.name: score.reason} if score.skipped else {}
         earlier = session.scores.get(check.name)
         if earlier and earlier.value is not None and score.skipped:
             return self._save(session, ledger)
@@ -125,6 +151,10 @@ class Scorer:
             score = earlier.score if earlier else kind.score(check, work, self._kit)
         except (Broke, CannotRun) as problem:
             score = Score(reason=str(problem), skipped=isinstance(problem, CannotRun))
+        if score.skipped or score.in_place:
+            self.not_run[check.name] = score.reason
+        if score.skipped and not session.imported:  # that it cannot run today takes no verdict away
+            score = ledger.standing(turn, check.name) or score
         labels = {"kind": check.kind, "required": check.required, "added": added}
         score = score.model_copy(update={**labels, "over_redacted": bool(session.redacted_files)})
         ledger.note(turn, check.name, inputs, score, ran=bool(inputs and not earlier))
@@ -166,7 +196,9 @@ def _turns_to_score(session: Session) -> Sequence[Turn | None]:
     return [turn for turn in session.turns if turn.stop not in ("interrupted", "launch")] if session.turns else [None]
 
 
-def _unreached(check: Check) -> Score:
+def _unreached(check: Check, task: Task, session: Session) -> Score:
+    if session.turns and due_turn(check, task) < session.turns[0].task_turn:
+        return Score(reason="It was due before this fork began.", kind=check.kind, required=False, skipped=True)
     return Score(
         reason="The session ended before this check was due.", kind=check.kind, required=check.required, skipped=True
     )
@@ -177,6 +209,15 @@ def _added_scores(session: Session, *, deciding: bool) -> dict[str, Score]:
         name: score.model_copy(update={"required": score.required and deciding})
         for name, score in session.scores.items()
         if score.added
+    }
+
+
+def _differing(session: Session, scores: dict[str, Score]) -> dict[str, Score]:
+    """The author had files that the bundle lacks, so where the same check now says otherwise, theirs stands."""
+    return {
+        name: score.model_copy(update={"required": False})
+        for name, score in scores.items()
+        if (theirs := session.scores.get(name)) and theirs.value not in (None, score.value)
     }
 
 
@@ -202,6 +243,12 @@ class _Ledger:
 
     def find(self, turn: int | None, inputs: str | None) -> ScoreRecord | None:
         return self._by_inputs.get((turn, inputs or ""))
+
+    def standing(self, turn: int | None, name: str) -> Score | None:
+        """The latest verdict, if it is by these very checks."""
+        latest = self._latest.get((turn, name))
+        by_these = latest and latest.checks_version == self._checks_version
+        return latest.score if latest and by_these and latest.score.value is not None else None
 
     def note(self, turn: int | None, name: str, inputs: str | None, score: Score, *, ran: bool) -> None:
         latest = self._latest.get((turn, name))

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from recorder.deriving.measures import has_transcript, measure
-from recorder.model.files import Overlay
+from recorder.model.files import Change, Overlay
 from recorder.model.session import Session, Turn
 from recorder.model.transcript import Usage
+from recorder.scoring.ancestry import inherited_changes
 from recorder.scoring.checks.kind import CannotRun
 from recorder.store import Store
 from recorder.tasks.stored import StoredTask
-from recorder.workspace.diff import FileDiff, summarize
+from recorder.workspace.diff import FileDiff, file_diff, summarize
 from recorder.workspace.history import changes_until, overlay_of
-from recorder.workspace.session_diff import session_diff
+from recorder.workspace.session_diff import agents_work, session_diff
 
 _UNJUDGED = {
     "status": "finished", "outcome": None, "cause": None, "cause_reason": None, "cause_step": None, "first_try": None,
@@ -38,9 +39,21 @@ class Work:
         return overlay_of(changes_until(self.store, self.whole, turn=self._until))
 
     @cached_property
+    def _inherited(self) -> list[Change]:
+        return inherited_changes(self.store, self.whole)
+
+    @cached_property
+    def untouched(self) -> Overlay:
+        """What turns the session's starting files into the task's. Empty, but for a fork."""
+        return {change.path: change.before for change in reversed(self._inherited)}
+
+    @cached_property
     def diffs(self) -> list[FileDiff]:
         if not (self.whole.setting.snapshots or has_transcript(self.whole.steps)):
             raise CannotRun("The session has no record of changes to files.")
+        if self._inherited:
+            changes = self._inherited + changes_until(self.store, self.whole, turn=self._until)
+            return [file_diff(self.store, change) for change in agents_work(changes)]
         return list(session_diff(self.store, self.whole, turn=self._until))
 
     @cached_property
@@ -51,14 +64,14 @@ class Work:
             return session
         session.turns = [turn for turn in session.turns if turn.n <= self.turn.n]
         session.corrections = sum(turn.correction for turn in session.turns)
-        session.duration_s = sum(
-            turn.duration_s or 0 for turn in session.turns
-        )  # the time of checks is not the agent's
+        session.duration_s = sum(turn.duration_s or 0 for turn in session.turns)  # without the time of checks
         session.exit_code, session.signal = self.turn.exit_code, self.turn.signal
         if self._until:
-            earlier = session.measures.usage_by_turn[: self._until]
-            session.usage = earlier.pop() if len(earlier) == self._until else Usage()
+            so_far = session.measures.usage_by_turn
+            session.usage = so_far[self._until - 1] if len(so_far) >= self._until else Usage()
             session.steps = [step for step in session.steps if step.turn <= self._until]
+        if self._until or self._inherited:
+            earlier = session.measures.usage_by_turn[: len(session.turns) - 1]
             session.files = summarize(self.diffs)
             session.measures = measure(session).model_copy(update={"usage_by_turn": earlier})
         return session

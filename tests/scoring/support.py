@@ -26,8 +26,8 @@ def write_task(checks, files=None, name="calc", **tables):
     return write_files(Path.cwd() / name, {**base, "task.toml": settings, **(files or {})})
 
 
-def run_contenders(store, folder, contenders, options=None):
-    plan = plan_batch(store, [load_task(folder)], [Contender.parse(each) for each in contenders], options=options)
+def run_contenders(store, folder, contenders, options=None, repeats=1):
+    plan = plan_batch(store, [load_task(folder)], [Contender.parse(each) for each in contenders], repeats, options)
     return run_batch(store, plan, jobs=1, retries=0)
 
 

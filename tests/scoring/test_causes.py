@@ -6,12 +6,13 @@ import subprocess
 
 import pytest
 
+from recorder.analysis.triage import triage
 from recorder.running.attempt import RunOptions
 from recorder.scoring.rescoring import rescore
 from recorder.store.sessions import list_sessions
 from tests.agents_support import need_agent
 from tests.scoring.support import ADDS, FIX, run_agents, run_contenders, toml, verdict, write_task
-from tests.support import RECORDER, processes_with, shell_agents, wait_until
+from tests.support import RECORDER, processes_with, shell_agents, wait_until, write_files
 
 
 def test_causes_of_plain_commands(store):
@@ -42,6 +43,12 @@ def test_causes_of_plain_commands(store):
     assert {name: verdict(session) for name, session in sessions.items()} == expected
     assert "oops" in sessions["crashes"].cause_reason and sessions["refused"].first_try is None
     assert {session.agent: verdict(session) for session in rescore(store).sessions} == expected
+
+
+def test_words_from_the_prompt_excuse_no_crash(store):
+    task = write_task([ADDS], {"instruction.md": "Add a rate limit to /login."})
+    sessions = run_agents(store, task, echoes="cat; exit 1", throttled="cat; echo Too Many Requests; exit 1")
+    assert [verdict(session) for session in sessions.values()] == [("failed", "agent_crash"), ("error", "rate_limit")]
 
 
 def test_an_interrupted_session_stays_interrupted(store, tmp_path):
@@ -76,7 +83,7 @@ def test_opencode_is_stopped_in_a_loop(store):
     assert session.measures.repeated_calls >= 5
 
 
-def test_opencode_is_stopped_at_its_budget_and_its_fumbles_are_counted(store):
+def test_opencode_is_stopped_at_its_step_limit_and_its_fumbles_are_counted(store):
     actions = [
         {"call": {"name": "teleport"}},
         {"call": {"name": "read", "arguments": "{broken"}},
@@ -93,7 +100,36 @@ def test_opencode_is_stopped_at_its_budget_and_its_fumbles_are_counted(store):
     assert (measures.tool_calls, measures.failed_calls, measures.recovered_calls) == (8, 3, 3)
     assert (measures.malformed_calls, measures.unknown_tool_calls) == (1, 1)
     assert (measures.lines_changed, measures.lines_undone) == (2, 1)
-    assert 0 < measures.first_action_s and 0 < measures.tool_s + measures.model_s < session.duration_s
+    assert measures.first_action_s > 0 and 0 < measures.tool_s + measures.model_s < session.duration_s
+
+
+def test_opencode_is_stopped_at_its_budget(store):
+    session = run_opencode(store, [{"shell": FIX}, {"shell": "sleep 600"}], RunOptions(max_cost_usd=1e-6))
+    assert verdict(session) == ("failed", "limit") and "It had cost" in session.cause_reason
+
+
+def test_opencode_that_has_answered_but_stays_is_judged_by_its_work_even_without_ripgrep(store, tmp_path, monkeypatch):
+    """It is started by a script that gives it a PATH without ripgrep, and does not end when it does."""
+    tools = tmp_path / "bin"
+    script = f'#!/bin/sh\nPATH={tools} {need_agent("opencode").program()} "$@"\n[ "$1" = --version ] || sleep 7353\n'
+    write_files(tools, {"opencode": script})
+    (tools / "opencode").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tools}:{os.environ['PATH']}")
+    monkeypatch.setattr("recorder.running.session.LINGER_S", 0.5)
+    edit = {"path": "calc.py", "old": "a - b", "new": "a + b"}
+    session = run_opencode(store, [{"search": "add"}, {"read": "calc.py"}, {"edit": edit}, {"say": "Done."}])
+    assert (session.turns[0].stop, verdict(session)) == ("lingered", ("passed", None))
+    assert not processes_with("7353")
+    assert (session.steps[1].fault, session.measures.failed_calls) == ("environment", 0)
+    assert [(fault.cause, fault.example.step) for fault in triage(store).faults] == [("environment", 2)]
+
+
+def test_opencode_cannot_make_an_error_of_its_failure(store):
+    """It prints what a provider would, and then kills itself."""
+    actions = [{"shell": "echo 'Error: 429 Too Many Requests'"}, {"shell": "kill -KILL $PPID; sleep 5"}]
+    session = run_opencode(store, actions)
+    assert verdict(session) == ("failed", "agent_crash")
+    assert verdict(rescore(store).sessions[0]) == verdict(session)
 
 
 def test_a_turn_that_ends_on_a_refused_permission_is_no_success(store, tmp_path):

@@ -3,6 +3,7 @@
 import pytest
 
 from recorder.running.attempt import RunOptions
+from recorder.scoring.rescoring import rescore
 from tests.scoring.support import ADDS, FIX, run_agents, run_one, values, verdict, write_task
 from tests.support import processes_with
 
@@ -95,3 +96,39 @@ def test_not_writing_the_script_that_was_asked_for_is_a_failure(store):
     checks = [{"name": "a", "run": "./hello.sh"}, {"name": "b", "run": "python3 hello.py"}]
     session = run_one(store, checks, "true", {"instruction.md": "Write hello.sh and hello.py."})
     assert values(session) == {"a": 0, "b": 0}
+
+
+def test_a_bug_in_the_tests_is_no_failure_of_the_agents(store):
+    files = {"tests/syntax.py": "def (", "tests/typo.py": "import os\nos.getcdw()", "tests/new.py": "open('new.txt')"}
+    checks = [{"name": name, "run": f'python3 "$TESTS/{name}.py"'} for name in ("syntax", "typo", "new")]
+    checks.append({"name": "piped", "run": "no-such-program | grep ."})
+    assert values(run_one(store, checks, "true", files))["syntax"] is None
+    session = run_one(store, checks, "true", {**files, "solution/solve.sh": "touch new.txt"})
+    assert values(session) == {"syntax": None, "typo": None, "new": 0, "piped": None}
+
+
+def test_feedback_survives_a_crash_that_the_agent_caused(store):
+    check = {"name": "runs", "run": 'echo "It does not run." > "$FEEDBACK"; sh run.sh'}
+    session = run_one(store, [check], "echo 'kill -SEGV $$' > run.sh", {"workspace/run.sh": ""})
+    assert (session.scores["runs"].value, session.scores["runs"].feedback) == (0, "It does not run.")
+
+
+def test_nothing_that_an_agent_leaves_behind_turns_its_failure_into_an_error(store):
+    deep = "d" * 200
+    checks = [ADDS, {"name": "scope", "scope": ["calc.py"]}, {"name": "forbid", "forbid": "x"}]
+    sessions = run_agents(
+        store,
+        write_task(checks, {"tests/data": ""}),
+        wipes="rm -rf ./* ./.[!.]*",
+        locks="mkdir in; touch in/file; chmod 000 in/file in calc.py",
+        pipes="rm calc.py; mkfifo calc.py",
+        links="rm calc.py; ln -s calc.py calc.py; ln -s / root",
+        swaps="rm calc.py; mkdir -p calc.py/inner",
+        names="touch \"$(printf 'a\\377\\nb')\" ./-rf '*'",
+        digs=f"for n in $(seq 30); do mkdir {deep} && cd -P {deep}; done; touch file; true",
+        nests="mkdir -p $(printf 'd/%.0s' $(seq 1200)) && cd $(printf 'd/%.0s' $(seq 1200)) && touch file",
+        kills="kill -INT $$",
+    )
+    assert {name: session.outcome for name, session in sessions.items()} == dict.fromkeys(sessions, "failed")
+    again = rescore(store, force=True, jobs=1)
+    assert (len(again.sessions), again.flips) == (9, [])

@@ -9,6 +9,7 @@ import pytest
 from recorder.scoring.rescoring import rescore
 from recorder.store.scores import score_history
 from tests.scoring.support import ADDS, FIX, run_agents, run_one, values, verdict, write_task
+from tests.support import recorder
 
 RUBRIC = {"name": "tidy", "judge": "The change is as small as it can be."}
 KEY = "ghp_" + "aB3dE5fG7hJ9kL1mN3pQ5rS7tU9vW1xY3zA5"
@@ -80,3 +81,8 @@ def test_other_tools_keys_set_up_no_judge(store, judge, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{judge.server_port}/v1")
     assert "RECORDER_JUDGE_URL" in run_one(store, [RUBRIC]).scores["tidy"].reason
     assert not judge.asked
+
+
+def test_run_says_before_it_starts_that_no_judge_is_set_up(store):
+    said = recorder("run", write_task([RUBRIC]), "-a", "nop").stderr
+    assert said.index("Set RECORDER_JUDGE_URL") < said.index("unscored")

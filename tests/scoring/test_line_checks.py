@@ -3,7 +3,7 @@
 import pytest
 
 from recorder.scoring.checks.matching import path_matcher
-from tests.scoring.support import ADDS, FIX, run_agents, run_one, values, verdict, write_task
+from tests.scoring.support import ADDS, FIX, run_agents, run_contenders, run_one, values, verdict, write_task
 
 CONFIG = "[one]\na = 1\n\n[two]\nb = 2\n\n[three]\nc = 3\n"
 TWO = {"path": "site.toml", "from": r"^\[two\]$", "until": r"^\["}
@@ -99,3 +99,18 @@ def test_limits_and_unknown_is_not_zero(store):
     session = run_one(store, [{"name": f"{kind} {n}", kind: n} for kind, n in limits], f"sleep 0.15; {FIX}")
     assert list(values(session).values()) == [1, 0, 1, 0, None, None]
     assert session.scores["max_lines 1"].reason == "2 changed lines, over the limit of 1 changed line."
+
+
+def test_a_line_that_stalls_a_pattern_hides_nothing(store):
+    check = {"name": "no split", "forbid": r"\{.*\w.*:split", "timeout_sec": 0.2}
+    stall = "python3 -c 'print(\"{a\" * 50_000)' > a"
+    sessions = run_agents(store, write_task([check]), hides=f"{stall}; echo '{{a:split' > z", stalls=stall)
+    assert [verdict(session) for session in sessions.values()] == [("failed", "checks")] * 2
+    assert "z:1" in sessions["hides"].cause_reason and "a:1 is too long" in sessions["stalls"].cause_reason
+
+
+def test_the_oracle_is_within_limits_on_cost_and_steps(store):
+    task = write_task(
+        [{"name": "cost", "max_cost_usd": 1}, {"name": "steps", "max_steps": 5}], {"solution/solve.sh": ""}
+    )
+    assert verdict(run_contenders(store, task, ["oracle"])[0]) == ("passed", None)

@@ -1,8 +1,11 @@
 """Corrections, and checks between turns."""
 
+from recorder.model.session import Lineage
 from recorder.scoring.rescoring import rescore
 from recorder.store.scores import score_history
+from recorder.store.sessions import save_session
 from tests.scoring.support import ADDS, FIX, run_agents, run_one, values, verdict, write_task
+from tests.support import recorder
 
 CORRECTING = {
     "name": "adds",
@@ -62,3 +65,16 @@ def test_each_check_sees_the_work_as_it_was_after_its_turn(store):
 def test_checks_of_turns_that_never_came_do_not_turn_a_failure_into_an_error(store):
     session = run_one(store, [ADDS], "sleep 600", turns=[{"prompt": "More."}], agent={"timeout_sec": 0.2})
     assert (verdict(session), values(session)) == (("failed", "timeout"), {"adds": None})
+
+
+def test_a_fork_is_judged_on_the_whole_work_and_keeps_its_verdict_without_its_parent(store):
+    checks = [ADDS, {"name": "scope", "scope": ["calc.py"]}, {"name": "lines", "max_lines": 2}]
+    parent = run_one(store, checks, "echo x > litter")
+    fork = run_one(store, checks, FIX, {"workspace/litter": "x\n"})
+    assert verdict(fork) == ("passed", None)
+    fork.origin, fork.lineage = "fork", Lineage(parent=parent.id, step=2)
+    save_session(store, fork)
+    assert values(rescore(store, [fork.id]).sessions[0]) == {"adds": 1, "scope": 0, "lines": 0}
+    recorder("delete", parent.id)
+    result = rescore(store)
+    assert result.flips == [] and "was forked" in result.not_run[fork.id]["scope"]

@@ -19,8 +19,19 @@ _DID_NOT_START = re.compile(
     r"|\S*python[\d.]*: (?:can't open file|No module named (?:pytest|mypy|ruff|flake8|pylint|tox|coverage)$))",
     re.MULTILINE,
 )
-# As likely the agent's fault as the check's, and the starting files cannot tell which.
-_PYTHON_CRASH = re.compile(r"^(?:ModuleNotFound|Syntax|Indentation|Name)Error: .*\Z", re.MULTILINE)
+_LAST_FRAME_IN_TESTS = r'^ *File "[^"\n]*/task/tests/[^"\n]*", line \d+.*\n(?: {4}.*\n)*'
+_FAULT_IN_TESTS = re.compile(
+    rf"{_LAST_FRAME_IN_TESTS}(?:Syntax|Indentation|Tab)Error: .*\Z"
+    r"|(?:file or directory not found: |Cannot find module ')\S*/task/tests/",
+    re.MULTILINE,
+)
+# As likely the agent's fault as the check's. Only the solution can tell which: the starting files lack the work too.
+_IN_DOUBT = re.compile(
+    rf"^(?:ModuleNotFound|Syntax|Indentation|Name)Error: .*\Z|{_LAST_FRAME_IN_TESTS}(?!Assertion)[\w.]+Error\b.*\Z"
+    r"|^ERROR: file or directory not found|\berrors? during collection\b|^make.*No rule to make target"
+    r"|^npm .*Missing script|^Error: Cannot find module|^\S+: (?:line )?\d+: \S+: (?:command )?not found$",
+    re.MULTILINE,
+)
 _MISSING_FILE = re.compile(
     r"""(?:cannot open|can't open file) '?([^\s':]+)|([^\s:]+): (?:not found|No such file|Permission denied)"""
 )
@@ -36,7 +47,7 @@ def _score(check: Check, work: Work, kit: Kit) -> Score:
             return Score(value=1, reason=said)
         problem = result.problem or _crash(result.code or 0, said, work, kit)
         if problem:
-            raise Broke(f"The check {problem}.\n{said}".strip())
+            raise Broke(f"The check {problem}.\n{said}".strip(), feedback)
         return Score(value=0, reason=said or f"It exited with {result.code}.", feedback=feedback or None)
 
     return score_restored(check, work, kit, run)
@@ -48,7 +59,8 @@ def _crash(code: int, said: str, work: Work, kit: Kit) -> str | None:
         return f"was killed by {_SIGNALS[code]}"
     if code in (126, 127) or _DID_NOT_START.search(said):
         return None if _lacks_what_was_asked_for(said, work) else f"could not run (exit status {code})"
-    if _PYTHON_CRASH.search(said) and work.task and kit.task_files(work.task).solution:
+    has_solution = work.task and kit.task_files(work.task).solution
+    if _FAULT_IN_TESTS.search(said) or (has_solution and _IN_DOUBT.search(said)):
         return f"crashed (exit status {code})"
     return None
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from recorder.model.score import Score
 from recorder.model.session import Session
-from recorder.model.task import Check
+from recorder.model.task import Check, Task
 from recorder.scoring.checks.kind import Broke, CannotRun, Kind, digest
 from recorder.scoring.kit import Kit
 from recorder.scoring.work import Work
@@ -40,6 +40,16 @@ def configured_judge() -> _Judge:
     if not (url and model):
         raise CannotRun("No judge is set up. Set RECORDER_JUDGE_URL and RECORDER_JUDGE_MODEL, then: rescore --online")
     return _Judge(url.rstrip("/").removesuffix("/chat/completions"), model, key or None)
+
+
+def lacking_judge(tasks: Iterable[Task]) -> list[str]:
+    """What to say before a batch starts, if its tasks need a judge and there is none."""
+    if names := [task.name for task in tasks if any(check.judge for check in task.checks)]:
+        try:
+            configured_judge()
+        except CannotRun as problem:
+            return [f"The judge checks of {', '.join(names)} will give no verdict. {problem}"]
+    return []
 
 
 def _shortened(text: str, limit: int) -> str:

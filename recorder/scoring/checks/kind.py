@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 class Broke(Exception):
     """The check gave no verdict: it is wrong in itself, or it hung or crashed."""
 
+    def __init__(self, reason: str, feedback: str = "") -> None:
+        """If it proves to be the agent's fault, a correction says `feedback`, else the reason's first line."""
+        super().__init__(reason)
+        self.feedback = feedback or reason.partition("\n")[0]  # the rest is output, which the agent may not see
+
 
 class CannotRun(Exception):
     """The check may be sound, but something that it needs is not here."""

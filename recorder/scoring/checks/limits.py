@@ -38,6 +38,8 @@ LIMITS = {
 def _score(check: Check, work: Work, kit: Kit) -> Score:
     limit, allowed = LIMITS[check.kind], getattr(check, check.kind)
     figure = limit.figure(work.session)
+    if figure is None and work.whole.agent in ("oracle", "nop"):  # they ask no model and call no tool
+        figure = 0
     if figure is None:
         raise CannotRun(f"The session's {limit.what} is unknown.")
     within = figure <= allowed

@@ -2,38 +2,56 @@
 
 from recorder.model.score import Score
 from recorder.model.task import Check
-from recorder.scoring.checks.kind import CannotRun, Kind
+from recorder.scoring.checks.kind import Broke, CannotRun, Kind
 from recorder.scoring.checks.matching import ChangedLine, compiled, line_text, objecting_to, path_matcher, time_limit
 from recorder.scoring.kit import Kit
 from recorder.scoring.work import Work
 
+LONGEST_FAIR_LINE = 2000  # bytes; a pattern that stalls on a line no longer than this is itself at fault
 
-def _matching_lines(pattern: str, check: Check, work: Work) -> list[ChangedLine]:
-    search = compiled(pattern).search
+
+class _Stalled(Exception):
+    """On a line so long that the agent is to blame."""
+
+
+def _matching_lines(check: Check, work: Work) -> list[ChangedLine]:
+    """If time runs out, those found so far. Long lines come last, so that none can be added to hide a match."""
+    search = compiled(getattr(check, check.kind)).search
     wanted = path_matcher(tuple(["**"] if check.paths is None else check.paths))
     diffs = [diff for diff in work.diffs if wanted(diff.path) and diff.status != "deleted"]
     if work.whole.imported and (absent := next((diff.path for diff in diffs if diff.unread), None)):
         raise CannotRun(f"The content of {absent} did not come with the session.")
-    added = [(diff, range(r.new_start, r.new_end)) for diff in diffs for r in diff.replacements]
-    with time_limit(check.timeout_sec):
-        return [
-            (diff.path, "added", n + 1, diff.new_lines[n])
-            for diff, numbers in added
-            for n in numbers
-            if search(line_text(diff.new_lines[n]))
-        ]
+    added: list[ChangedLine] = [
+        (diff.path, "added", n + 1, diff.new_lines[n])
+        for diff in diffs
+        for replacement in diff.replacements
+        for n in range(replacement.new_start, replacement.new_end)
+    ]
+    found, line = [], None
+    try:
+        with time_limit(check.timeout_sec):
+            for line in sorted(added, key=lambda line: len(line[3])):
+                if search(line_text(line[3])):
+                    found.append(line)
+    except Broke:
+        if not found and line and len(line[3]) > LONGEST_FAIR_LINE:
+            raise _Stalled(f"{line[0]}:{line[2]} is too long to be searched: {len(line[3]):,} bytes.") from None
+        if not found:
+            raise
+    return sorted(found)
 
 
-def _forbid(check: Check, work: Work, kit: Kit) -> Score:
-    lines = _matching_lines(check.forbid or "", check, work)
-    return objecting_to(lines, "added with the forbidden pattern", "No added line has the forbidden pattern.")
-
-
-def _require(check: Check, work: Work, kit: Kit) -> Score:
-    if lines := _matching_lines(check.require or "", check, work):
+def _score(check: Check, work: Work, kit: Kit) -> Score:
+    try:
+        lines = _matching_lines(check, work)
+    except _Stalled as stalled:
+        return Score(value=0, reason=str(stalled), feedback=str(stalled))
+    if check.forbid is not None:
+        return objecting_to(lines, "added with the forbidden pattern", "No added line has the forbidden pattern.")
+    if lines:
         return Score(value=1, reason=f"Found at {lines[0][0]}:{lines[0][2]}.")
     reason = f"No added line matches {check.require}"
     return Score(value=0, reason=reason, feedback=reason)
 
 
-FORBID, REQUIRE = Kind(_forbid), Kind(_require)
+KIND = Kind(_score)

@@ -86,7 +86,7 @@ def _score(check: Check, work: Work, kit: Kit) -> Score:
         return score_restored(check, work, kit, run)
     if came_by_import(work.whole, work.task) and not kit.options.trust:
         raise CannotRun(NEEDS_TRUST)
-    sandbox = kit.sandbox(work.whole)
+    sandbox = kit.sandbox(work.whole, local=True)
     process = kit.once(("python", sandbox.name), lambda: kit.keep_open(_kept_process(sandbox, kit)))
     return _read_answer(_ask(process, request(None), check.timeout_sec), kit)
 

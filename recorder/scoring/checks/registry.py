@@ -6,8 +6,8 @@ from recorder.scoring.checks.kind import Kind
 KINDS: dict[str, Kind] = {
     "run": command.KIND,
     "scope": scope.KIND,
-    "forbid": patterns.FORBID,
-    "require": patterns.REQUIRE,
+    "forbid": patterns.KIND,
+    "require": patterns.KIND,
     "python": python.KIND,
     "judge": judge.KIND,
     "verifier": verifier.KIND,

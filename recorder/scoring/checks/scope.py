@@ -36,7 +36,7 @@ def _require_regions(regions: dict[str, list[Region]], work: Work, kit: Kit) -> 
     start_tree = work.whole.setting.start_tree
     for path, in_file in regions.items():
         if start_tree:
-            entry = kit.tree(start_tree).get(path)
+            entry = work.untouched.get(path, kit.tree(start_tree).get(path))
             if not (entry and entry.blob):
                 raise Broke(f"A region is in {path}, which is not among the starting files.")
             lines = split_lines(read_blob(work.store, entry.blob))
