@@ -1,6 +1,7 @@
 """What an agent is asked to do, and how the result is judged."""
 
 from collections.abc import Mapping
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -19,10 +20,18 @@ CHECK_KINDS = (
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is empty. Fill it in")
+    if "\0" in text:
+        raise ValueError("it holds a NUL character, which no program can be given. Remove that")
     return text
 
 
 Text = Annotated[str, AfterValidator(_not_blank)]
+
+
+def as_it_reads(prompt: str) -> str:
+    """Without what editors change unseen, which must not make it another prompt."""
+    lines = unicodedata.normalize("NFC", prompt).replace("\N{NO-BREAK SPACE}", " ").splitlines()
+    return "\n".join(line.rstrip() for line in lines)
 
 
 class Region(WrittenByUser):

@@ -15,7 +15,7 @@ from recorder.model.errors import RecorderError
 from recorder.model.files import Tree
 from recorder.model.scratch import scratch_folder
 from recorder.model.session import Setting
-from recorder.model.task import Start, Task
+from recorder.model.task import Start, Task, as_it_reads
 from recorder.sandbox.choosing import Sandboxes, sandbox_for_run
 from recorder.sandbox.executing import execute
 from recorder.sandbox.sandbox import Access
@@ -82,7 +82,8 @@ def _version(task: Task, tree: Tree, matcher: IgnoreMatcher, task_files: Tree) -
             *sorted(recipe.items()),
             *(files if task.start.git or task.start.folder else []),
         ]
-    return hashlib.sha256(json.dumps([task.prompts, task.start.setup, files]).encode()).hexdigest()[:12]
+    prompts = list(map(as_it_reads, task.prompts))
+    return hashlib.sha256(json.dumps([prompts, task.start.setup, files]).encode()).hexdigest()[:12]
 
 
 def _tree_of_commit(store: Store, start: Start) -> tuple[str, Tree]:

@@ -105,6 +105,8 @@ def _instruction(folder: Path) -> str:
         raise RecorderError(f"{folder} has no {INSTRUCTION}. Name a task's folder, or write the prompt in that file.")
     if not (instruction := read_text(folder / INSTRUCTION).strip()):
         raise RecorderError(f"{folder / INSTRUCTION} is empty. Write the prompt in it.")
+    if "\0" in instruction:
+        raise RecorderError(f"{folder / INSTRUCTION} holds a NUL character. Save it as plain UTF-8 text.")
     return instruction
 
 

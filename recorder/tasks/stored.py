@@ -17,7 +17,9 @@ class StoredTask(NamedTuple):
 
 
 def store_task(store: Store, task: Task) -> StoredTask:
-    files = snapshot_all(store, task.folder, skip=["workspace", ".git"]) if task.folder else {}
+    # Where workspace/ is not the start, an image's recipe may copy it.
+    skip = [".git"] if task.environment and not task.start.folder else [".git", "workspace"]
+    files = snapshot_all(store, task.folder, skip=skip) if task.folder else {}
     spec = write_blob(store, task.model_dump_json(by_alias=True, exclude_defaults=True).encode())
     return StoredTask(task, spec, write_tree(store, files))
 

@@ -2,6 +2,7 @@ import pytest
 
 from recorder.model.errors import RecorderError
 from recorder.model.task import Region, Task
+from recorder.running.preparing import prepare_task
 from recorder.tasks.loading import find_tasks, load_task
 from tests.support import write_files
 
@@ -75,6 +76,15 @@ def test_a_correction_is_sent_once_unless_the_file_says_otherwise(tmp_path, agen
     assert load_task(make(tmp_path, toml)).max_corrections == allowed
 
 
+def test_what_an_editor_changes_unseen_keeps_the_version(tmp_path, store):
+    def version(prompt):
+        files = {"instruction.md": prompt, "task.toml": f'[[turns]]\nprompt = """{prompt}"""'}
+        return prepare_task(store, load_task(write_files(tmp_path / "my tâsk", files))).version
+
+    clean = version("Fix the café.\nPlease.\n")
+    assert version("\r\nFix\xa0the cafe\u0301.  \r\nPlease.\r\n\r\n") == clean != version("Fix the cafe.\nPlease.\n")
+
+
 def test_files_saved_on_windows_give_the_same_task(tmp_path):
     files = {"instruction.md": "Fix it.\nPlease.\n", "task.toml": FULL}
     clean = load_task(write_files(tmp_path, files))
@@ -104,6 +114,7 @@ def test_files_saved_on_windows_give_the_same_task(tmp_path):
         ("[[checks]]\nname = 'a'\nscope = [{ path = 'a' }]", "the key 'checks[1].scope[1].from' is missing"),
         ("[agent]\ntimeout_sec = 0", "'agent.timeout_sec': Input should be greater than 0"),
         ("[workspace]\ncommit = 'abc'", "Add the key 'git'"),
+        ('[[turns]]\nprompt = "a\\u0000"', "'turns[1].prompt': it holds a NUL"),
         ("[agent\n", "is not valid TOML"),
         (b"# caf\xe9", "is not UTF-8"),
     ],
@@ -119,6 +130,7 @@ def test_a_bad_task_file_gets_one_line(tmp_path, toml, expected):
     ("files", "expected"),
     [
         ({"task.toml": ""}, "has no instruction.md"),
+        ({"instruction.md": "Go.".encode("utf-16-le")}, "Save it as plain UTF-8"),
         ({"instruction.md": " \n"}, "is empty"),
         ({"instruction.md": "a", "Task.toml": "["}, "Rename it to task.toml|not valid TOML"),
         ({"instruction.md": "a", "workspace/a": "", "task.toml": "workspace.git = '.'"}, "Keep one"),
