@@ -4,7 +4,6 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -12,10 +11,12 @@ from recorder.model.session import Session
 from recorder.store import Store
 from recorder.store.ratings import list_ratings
 from recorder.store.results import SessionResult, read_results
-from recorder.web.diffs import DiffPainter, ShownDiff
-from recorder.workspace.session_diff import session_diff
+from recorder.web.diffs import DiffPainter, ShownDiff, read_diffs
+from recorder.workspace.history import changes_until
+from recorder.workspace.session_diff import agents_work, session_diff
 
 WITHHELD = "[withheld]"
+MAX_FILES = 200
 # Agents sign their work with their own, their maker's or their model family's name.
 _TELLING_NAMES = (
     "anthropic", "claude", "opus", "sonnet", "haiku", "openai", "chatgpt", "codex", "gpt", "gemini", "gemma",
@@ -28,6 +29,7 @@ class Result(NamedTuple):
 
     answer: str
     diffs: list[ShownDiff]
+    omitted: int
 
 
 def next_pair(store: Store, rater: str, task: str | None = None) -> tuple[str, str] | None:
@@ -88,9 +90,15 @@ class Blindfold:
 
     def result(self, store: Store, session: Session) -> Result:
         answers = [step.text for step in session.steps if step.kind == "text" and not step.subagent]
-        painter = DiffPainter()
-        diffs = []
-        for diff in session_diff(store, session):
-            old, new = (side if diff.binary else self._bytes(side) for side in (diff.old, diff.new))
-            diffs.append(painter.show(replace(diff, path=self.text(diff.path), old=old, new=new)))
-        return Result(self.text(answers[-1]) if answers else "", diffs)
+        # Names go after the lines are compared, or a change from one name to another would vanish.
+        painter = DiffPainter(most=MAX_FILES, hide=self._bytes)
+        work = agents_work(changes_until(store, session))
+        diffs = read_diffs(store, work) if session.setting.snapshots else session_diff(store, session)
+        shown = [painter.show(diff) for diff in painter.fitting(diffs)]
+        omitted = len(work) - len(shown) if session.setting.snapshots else sum(1 for _ in diffs)
+        return Result(self.text(answers[-1]) if answers else "", shown, omitted)
+
+    def prompts(self, sessions: Sequence[Session]) -> list[str]:
+        """As the task words them. In a log they carry a variant's additions, and each CLI's way of attaching files."""
+        sent = [[turn.prompt for turn in session.turns if not turn.correction] for session in sessions]
+        return [self.text(prompt) for prompt in max(sent, key=len) or [sessions[0].prompt or ""]]

@@ -1,5 +1,6 @@
 """A comparison as HTML: interval plots, cost against quality, and the task grid."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -57,19 +58,22 @@ def scatter(rows: Sequence[ContenderResult]) -> Scatter | None:
             for n, (row, value) in enumerate(zip(rows, values, strict=True), 1)
             if value is not None and row.ci
         ]
-        if len(known) > 1 and (most := 1.15 * max(value for *_, value in known)):
+        if len(known) > 1 and (largest := max(value for *_, value in known)):
+            ticks = _round_ticks(largest)
             points: list[Point] = []
             for number, row, value in known:
                 low, high = row.ci or (0, 1)
-                _place(
-                    points,
-                    Point(
-                        [number],
-                        *(round(100 * at, 1) for at in (value / most, 1 - (row.pass_rate or 0), 1 - high, 1 - low)),
-                    ),
-                )
-            return Scatter(title, points, [(at, label(most * at / 100) if at else "0") for at in (0, 50, 100)])
+                places = (value / ticks[-1], 1 - (row.pass_rate or 0), 1 - high, 1 - low)
+                _place(points, Point([number], *(round(100 * at, 1) for at in places)))
+            return Scatter(title, points, [(round(100 * at / ticks[-1], 1), label(at) if at else "0") for at in ticks])
     return None
+
+
+def _round_ticks(largest: float) -> list[float]:
+    """From 0 to just past it, in at most four steps."""
+    unit = 10.0 ** math.floor(math.log10(largest / 4))
+    step = next(unit * times for times in (1, 2, 5, 10, 20) if 4 * unit * times > largest)
+    return [step * n for n in range(int(largest / step) + 2)]
 
 
 def _place(points: list[Point], new: Point) -> None:

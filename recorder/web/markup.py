@@ -3,7 +3,7 @@
 import base64
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from html import escape
 from itertools import takewhile
@@ -81,6 +81,14 @@ def highlighted_lines(path: str, code: str) -> list[str]:
     return coloured if len(coloured) == code.count("\n") + 1 else escaped_lines(code)
 
 
+def with_mark(line: str, start: int, end: int) -> str:
+    """A line of HTML with those characters of its text marked."""
+    pieces = re.findall(r"<[^>]*>|&\w+;|.", line)
+    for at in [at for at, piece in enumerate(pieces) if piece[0] != "<"][start:end]:
+        pieces[at] = f"<mark>{pieces[at]}</mark>"
+    return "".join(pieces).replace("</mark><mark>", "")
+
+
 @lru_cache(maxsize=256)
 def _lexer(ending: str) -> "Lexer | None":
     from pygments.lexers import find_lexer_class_for_filename
@@ -104,6 +112,8 @@ def image_url(path: str, content: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def packed(text: str) -> Markup:
-    """Gzip in base64, which a browser skips until the page's script asks for it."""
-    return Markup(base64.b64encode(zlib.compress(text.encode(errors="replace"), level=1, wbits=31)).decode())
+def packed(texts: Iterable[str]) -> Markup:
+    """Joined, as gzip in base64, which a browser skips until the page's script asks for it."""
+    packer = zlib.compressobj(level=1, wbits=31)
+    data = b"".join(filter(None, (packer.compress(text.encode(errors="replace")) for text in texts))) + packer.flush()
+    return Markup(base64.b64encode(data).decode())

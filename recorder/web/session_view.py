@@ -36,7 +36,7 @@ class SessionRenderer:
     def render(self, session: Session, *, alone: bool = True) -> Markup:
         live = None
         if self.link and session.status == "running":
-            live = self.link(f"/sessions/{session.id}/update", seen=progress_of(self.store, session))
+            live = self.link(f"/sessions/{session.id}/update", seen=progress_of(self.store, session), among=not alone)
         axis = waterfall(session.steps)
         terminal = playback(self.store, session, axis)
         self.needs_player |= has_player() and bool(terminal.cast or live)
@@ -52,6 +52,7 @@ class SessionRenderer:
             steps=list(steps),
             changes=list(changes),
             files=transcript.files,
+            omitted=transcript.omitted,
             lanes=axis and axis.lanes(session.steps),
             terminal=terminal,
             tokens=sum(tokens) if tokens else None,
@@ -76,7 +77,7 @@ class SessionRenderer:
 
 
 def _packed_part(part: Part) -> Markup:
-    return _PACKED % (part.first, part.last, packed(part.html))
+    return _PACKED % (part.first, part.last, packed([part.html]))
 
 
 def progress_of(store: Store, session: Session) -> str:

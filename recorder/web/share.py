@@ -1,11 +1,15 @@
 """Sessions as one offline page."""
 
+import base64
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from recorder.model.figures import size
-from recorder.sharing.bundle import embedded_bundle
-from recorder.sharing.outgoing import Contents, outgoing
+from recorder.sharing.bundle import write_bundle
+from recorder.sharing.bundle_format import PAGE_END, PAGE_START
+from recorder.sharing.outgoing import Contents, Outgoing, outgoing
 from recorder.sharing.output import STDOUT, output_file
 from recorder.store import Store
 from recorder.web.pages import sessions_page
@@ -25,6 +29,17 @@ def share(
         output_file(path, store) as file,
         outgoing(store, ids, contents or Contents(), redact=redact, extra=extra) as out,
     ):
-        page = sessions_page(out.store, out.sessions, bundle=embedded_bundle(out)).encode(errors="replace")
-        file.write(page)
-        return out.summary() + [f"Wrote {path} ({size(len(page))})."] * (str(path) != STDOUT)
+        written = _write_page(out, file)
+        return out.summary() + [f"Wrote {path} ({size(written)})."] * (str(path) != STDOUT)
+
+
+def _write_page(out: Outgoing, file: BinaryIO) -> int:
+    """The bundle comes last, in an element that no browser runs or shows. It may be too large to hold in memory."""
+    with tempfile.TemporaryFile() as bundle:
+        write_bundle(out, bundle)
+        bundle.seek(0)
+        page, *ending = sessions_page(out.store, out.sessions).encode(errors="replace").rpartition(b"</body>")
+        written = file.write(page) + file.write(PAGE_START.encode())
+        while chunk := bundle.read(3 << 18):  # a multiple of 3, so that the pieces of base64 join
+            written += file.write(base64.b64encode(chunk))
+        return written + file.write(PAGE_END.encode() + b"".join(ending))

@@ -20,6 +20,7 @@ from recorder.web.markup import markdown
 
 STATIC = Path(__file__).with_name("static")
 PLAYER = STATIC / "player"
+MAX_TEXT_CHARACTERS = 500_000  # of one message, argument or tool result
 _STYLES = ("base.css", "session.css", "diff.css", "comparison.css", "viewer.css")
 _SCRIPTS = ("packed.js", "terminal.js", "session.js", "search.js", "page.js")
 
@@ -85,8 +86,15 @@ def _without_escape_codes(text: str) -> str:
     return plain_text(text) if "\x1b" in text else text
 
 
+def _clipped(text: str) -> str:
+    if (extra := len(text) - MAX_TEXT_CHARACTERS) > 0:
+        half = MAX_TEXT_CHARACTERS // 2
+        text = f"{text[:half]}\n\n[{extra:,} characters are left out here]\n\n{text[-half:]}"
+    return _without_escape_codes(text)
+
+
 def _argument(value: object) -> str:
-    return value if isinstance(value, str) else to_json(value, indent=2).decode()
+    return _clipped(value if isinstance(value, str) else to_json(value, indent=2).decode())
 
 
 @cache
@@ -102,7 +110,7 @@ def environment() -> Environment:
     )
     templates.filters.update(
         seconds=figures.seconds, dollars=figures.dollars, number=figures.number, percent=figures.percent,
-        size=figures.size, counted=figures.counted, markdown=markdown,
+        size=figures.size, counted=figures.counted, markdown=markdown, clipped=_clipped,
         plain=_without_escape_codes, argument=_argument, heading=heading, moment=_moment, fault=_fault, churn=_churn,
     )  # fmt: skip
     return templates

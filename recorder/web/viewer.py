@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl
@@ -21,8 +22,7 @@ from recorder.analysis.comparison import compare
 from recorder.analysis.search import search
 from recorder.model.errors import RecorderError, UsageError
 from recorder.store import Store
-from recorder.store.results import read_results
-from recorder.store.sessions import list_sessions, load_session
+from recorder.store.sessions import list_sessions, load_session, values_in_use
 from recorder.web.blind import Blindfold, next_pair
 from recorder.web.comparison_view import render_comparison
 from recorder.web.guard import Guard
@@ -63,8 +63,7 @@ class Viewer:
         return self.link(f"/sessions/{session_id}")
 
     def index(self, store: Store, fields: Fields) -> Response:
-        results = read_results(store)
-        choices = {name: sorted({getattr(result, name) for result in results} - {None}) for name in FILTERS}
+        choices = values_in_use(store, FILTERS)
         return self.page("index.html", "Sessions", choices=choices, fields=fields, table=self._table(store, fields)[0])
 
     def index_update(self, store: Store, fields: Fields) -> Response:
@@ -85,29 +84,33 @@ class Viewer:
     def sessions(self, store: Store, fields: Fields) -> Response:
         if not (ids := dict.fromkeys(fields.get("id", "").split())):
             raise UsageError("No session is ticked. Tick some in the list, then compare them.")
-        return HTMLResponse(sessions_page(store, [load_session(store, id) for id in ids], link=self.link))
+        sessions = [load_session(store, id, steps=len(ids) == 1) for id in ids]
+        return HTMLResponse(sessions_page(store, sessions, link=self.link))
 
     def session_update(self, store: Store, fields: Fields) -> Response:
         if progress_of(store, load_session(store, fields["id"], steps=False)) == fields.get("seen"):
             return Response(status_code=204)
-        return HTMLResponse(SessionRenderer(store, self.link).render(load_session(store, fields["id"])))
+        session = load_session(store, fields["id"])
+        return HTMLResponse(SessionRenderer(store, self.link).render(session, alone="among" not in fields))
 
     def rate(self, store: Store, fields: Fields) -> Response:
         if (verdict := fields.get("verdict")) not in ("good", "bad"):
             raise UsageError("A verdict is good or bad. Go back and choose one.")
         note = fields.get("note", "")
         rating = rate(store, fields["id"], "good" if verdict == "good" else "bad", note=note, rater=self.rater)
-        return RedirectResponse(f"{self.address(rating.session_id)}#tab=details", 303)
+        return RedirectResponse(self.address(rating.session_id), 303)
 
     def search(self, store: Store, fields: Fields) -> Response:
         query = fields.get("q", "").strip()
         hits = search(store, query, limit=MOST_HITS) if query else []
-        return self.page("search.html", "Search", query=query, hits=hits, cut=len(hits) == MOST_HITS)
+        by_session = groupby(hits, key=lambda hit: hit.session)
+        found = [(load_session(store, id, steps=False), list(its_hits)) for id, its_hits in by_session]
+        return self.page("search.html", "Search", query=query, found=found, count=len(hits), cut=len(hits) == MOST_HITS)
 
     def compare(self, store: Store, fields: Fields) -> Response:
         task = fields.get("task")
         comparison = render_comparison(compare(store, [task] if task else []), self.address)
-        tasks = sorted({result.task for result in read_results(store) if result.task})
+        tasks = values_in_use(store, ["task"])["task"]
         return self.page("compare.html", "Compare", comparison=comparison, tasks=tasks, task=task)
 
     def new_ballot(self, store: Store, fields: Fields) -> Response:
@@ -122,12 +125,7 @@ class Viewer:
         ballot = self._ballot(fields)
         sessions = [load_session(store, id) for id in (ballot.left, ballot.right)]
         blindfold = Blindfold(sessions)
-        corrections = {turn.n for turn in sessions[0].turns if turn.correction}
-        prompts = [
-            blindfold.text(step.text)
-            for step in sessions[0].steps
-            if step.kind == "prompt" and not step.subagent and step.turn not in corrections
-        ]
+        prompts = blindfold.prompts(sessions)
         return self.page(
             "blind.html", "Blind vote", key=fields["key"], task=blindfold.text(sessions[0].task or ""), prompts=prompts,
             results=[blindfold.result(store, session) for session in sessions], scripted=sessions[0].scripted,

@@ -83,7 +83,6 @@ def test_filter_search_compare_and_rate(viewer, store, page):
     page.locator(".hit").click()
     expect(page.locator(".step[aria-current]")).to_contain_text("I renamed")
 
-    page.get_by_role("tab", name="Details").click()
     page.get_by_label("Note").fill("<b>neat</b>")
     page.get_by_role("button", name="Good").click()
     expect(page.locator(".ratings")).to_contain_text("<b>neat</b>")

@@ -8,7 +8,6 @@ let activePane;
 const address = () => new URLSearchParams(location.hash.slice(1));
 const panes = () => [...(stage?.children ?? [])].map((root) => root.pane);
 const isOnlySession = () => !sources.length;
-const isSideBySide = () => stage.children.length > 1;
 
 function remember(values) {
   const all = address();
@@ -18,25 +17,35 @@ function remember(values) {
 
 function rememberStep(pane, step) {
   const [session, beside] = panes().map(({ id }) => id);
-  remember(isOnlySession() ? { step } : { session, beside, in: beside && pane.id, step });
+  remember(isOnlySession() ? { step, find: null } : { session, beside, in: beside && pane.id, step });
 }
 
-function showSessions(ids) {
+// In the viewer a session is fetched when it is shown.
+async function sessionFrom(source) {
+  const { source: url } = source.dataset;
+  return url ? parsed(await (await fetch(url)).text()) : source.content.cloneNode(true);
+}
+
+async function showSessions(ids) {
   const wanted = [...new Set(ids)].flatMap((id) => sources.find((source) => source.dataset.session === id) ?? []);
   if (!wanted.length) wanted.push(...sources.slice(0, 2));
   const shown = wanted.map((source) => source.dataset.session);
   pickers.forEach((picker, index) => (picker.value = shown[index] ?? ""));
   if (String(shown) === String(panes().map((pane) => pane.id))) return;
+  const sessions = await Promise.all(wanted.map(sessionFrom));
+  if (shown.some((id, index) => pickers[index].value !== id)) return; // others were chosen meanwhile
   panes().forEach((pane) => pane.dispose());
-  stage.replaceChildren(...wanted.map((source) => source.content.cloneNode(true)));
+  stage.replaceChildren(...sessions);
   for (const root of stage.children) new SessionPane(root);
 }
 
-function followAddress() {
+async function followAddress() {
   const wanted = address();
-  if (!isOnlySession()) showSessions([wanted.get("session"), wanted.get("beside")]);
+  if (!isOnlySession()) await showSessions([wanted.get("session"), wanted.get("beside")]);
   activePane = panes().find((pane) => pane.id === wanted.get("in")) ?? panes()[0];
-  if (wanted.has("step")) activePane.pick(Number(wanted.get("step")), { open: true });
+  if (!activePane) return;
+  if (wanted.has("find")) activePane.search.findFrom(wanted.get("find"), Number(wanted.get("step")));
+  else if (wanted.has("step")) activePane.pick(Number(wanted.get("step")), { open: true });
   else if (wanted.has("tab")) activePane.showTab(wanted.get("tab"));
   else if (wanted.has("session")) document.querySelector(".picker")?.scrollIntoView();
 }
@@ -45,6 +54,7 @@ function switchTheme() {
   const dark = matchMedia("(prefers-color-scheme: dark)").matches;
   const { dataset } = document.documentElement;
   dataset.theme = (dataset.theme ?? (dark ? "dark" : "light")) === "dark" ? "light" : "dark";
+  dispatchEvent(new Event("themechange"));
 }
 
 const PAGE_KEYS = { t: switchTheme, "?": () => document.querySelector("#keys").togglePopover() };
@@ -63,7 +73,9 @@ const SESSION_KEYS = {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, textarea, select")) return;
-  const action = PAGE_KEYS[event.key] ?? (activePane && SESSION_KEYS[event.key]);
+  const control = [...document.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === event.key);
+  const press = control && !event.repeat && (() => (control.select ?? control.click).call(control));
+  const action = press || (PAGE_KEYS[event.key] ?? (activePane && SESSION_KEYS[event.key]));
   if (!action) return;
   event.preventDefault();
   action(activePane);

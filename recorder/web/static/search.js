@@ -22,12 +22,19 @@ class Search {
     return (await Promise.all(parts)).flat();
   }
 
-  async run() {
+  // For a link from the viewer's search. The step is shown even if the page spaces the text differently.
+  async findFrom(text, step) {
+    this.box.value = text;
+    await (this.running = this.run(step));
+    if (!this.found.includes(step)) await this.pane.pick(step, { open: true });
+  }
+
+  async run(from = 0) {
     const query = (this.query = this.box.value.toLowerCase());
     const steps = query ? await (this.steps ??= this.readSteps()) : [];
     if (query !== this.query) return;
     this.found = steps.filter(([, text]) => text.includes(query)).map(([n]) => n);
-    this.at = 0;
+    this.at = Math.max(this.found.indexOf(from), 0);
     await this.show();
   }
 

@@ -7,11 +7,11 @@ class SessionPane {
     this.count = Number(root.dataset.steps);
     this.step = 0;
     // For each step that has a time: when it began, where the terminal shows it, and its place on the waterfall.
-    const { steps, prompts, seconds } = JSON.parse(this.find(".times").textContent);
+    const { steps, pauses, seconds } = JSON.parse(this.find(".times").textContent);
     this.times = steps.map(([n, began, shown, x]) => ({ n, began, shown, x }));
     this.seconds = seconds;
     this.search = new Search(this);
-    if (this.find(".cast")) this.terminal = new Terminal(this.find(".terminal"), prompts, (time) => this.follow(time));
+    if (this.find(".cast")) this.terminal = new Terminal(this.find(".terminal"), pauses, (time) => this.follow(time));
     root.pane = this;
     root.addEventListener("click", (event) => this.clicked(event));
     expandWhenNear(root);
@@ -25,7 +25,6 @@ class SessionPane {
     const near = (selector) => event.target.closest(selector);
     if (near("[data-tab]")) return this.showTab(near("[data-tab]").dataset.tab);
     if (near("[data-file]")) return this.showFile(near("[data-file]").dataset.file);
-    if (near(".play")) return this.terminal.toggle();
     if (near(".lanes")) return this.pickAt(event.clientX, near(".lanes").getBoundingClientRect());
     if (near("[data-go]") && !event.metaKey && !event.ctrlKey) {
       event.preventDefault();
@@ -78,7 +77,7 @@ class SessionPane {
     if (!time) return;
     const next = this.times.find((other) => other.began > now);
     this.movePlayhead(Math.min(time.x + (100 * (now - time.began)) / this.seconds, next?.x ?? 100));
-    if (time.n !== this.step) this.mark(time.n, !isSideBySide(), false);
+    if (time.n !== this.step) this.mark(time.n, panes().every((pane) => pane === this || !pane.terminal?.playing), false);
   }
 
   movePlayhead(x) {
