@@ -67,10 +67,6 @@ class BuiltinCli(Agent):
     def use_scripted(self, launch: Launch, url: str) -> dict[str, str]:
         """Set up the empty HOME for the scripted model at `url`. Returns the environment that goes with that."""
 
-    def use_pass_through(self, launch: Launch, url: str) -> dict[str, str]:
-        """The same for a server that forwards to the user's own provider, with their login."""
-        raise RecorderError(f"The model traffic of {self.name} cannot be redirected. Run it without --tape.")
-
     @abstractmethod
     def configured_model(self, workspace: Path | None) -> str | None:
         """The model that the project or the user has chosen."""
@@ -86,10 +82,9 @@ class BuiltinCli(Agent):
         if launch.turn == 1:
             _start_mark(launch).touch()
         command = self.command(launch)
-        if not launch.endpoint:
+        if not (launch.endpoint and launch.scripted):
             return command
-        use = self.use_scripted if launch.scripted else self.use_pass_through
-        return Invocation(command.argv, command.env | use(launch, launch.endpoint.url), command.stdin)
+        return Invocation(command.argv, command.env | self.use_scripted(launch, launch.endpoint.url), command.stdin)
 
     def program(self) -> Path:
         if not (program := self.package.find_program()):

@@ -1,1 +1,1 @@
-"""The local model server, the wire protocols that it speaks, and the scripted model."""
+"""The local model server, the wire protocols that it speaks, the scripted model, and taping and playing back."""

@@ -1,5 +1,6 @@
 """A model request and its reply, in terms that are the same for every wire protocol."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -12,6 +13,11 @@ Json = dict[str, Any]
 class Tool:
     name: str
     schema: Json | None  # None: it takes free text
+    description: str = ""
+
+    @property
+    def size(self) -> int:
+        return len(self.name) + len(self.description) + len(json.dumps(self.schema or {}, separators=(",", ":")))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
-"""Where in its script a conversation stands. Only the request tells, so retries and resumed runs need no state."""
+"""Which conversation a request belongs to, and where that stands. Only the request tells, so retries and resumed runs
+need no state.
+"""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from recorder.traffic.conversation import Message
@@ -25,6 +28,12 @@ def find_position(messages: list[Message]) -> Position:
         elif message.role == "user" and calls and not _REMINDER.match(message.text):
             turn, calls = turn + 1, 0  # the turn before was cut off without an answer
     return Position(turn, calls, replies)
+
+
+def opening(messages: list[Message]) -> tuple[str, ...]:
+    """What the conversation was first asked, without the CLI's reminders unless there is nothing else."""
+    texts = [message.text for message in takewhile(lambda message: message.role == "user", messages)]
+    return tuple([text for text in texts if not _REMINDER.match(text)] or texts)
 
 
 def subtask_prompt(place: tuple[int, ...]) -> str:

@@ -5,7 +5,9 @@ import secrets
 import socket
 import sys
 import threading
+import zlib
 from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -24,11 +26,12 @@ class HttpRequest:
     body: bytes  # as it was sent
 
     def decoded_body(self) -> bytes:
-        match self.headers.get("content-encoding"):
-            case "zstd":
-                return zstandard.ZstdDecompressor().decompressobj().decompress(self.body)
-            case "gzip":
-                return gzip.decompress(self.body)
+        with suppress(zstandard.ZstdError, zlib.error, OSError, EOFError):
+            match self.headers.get("content-encoding"):
+                case "zstd":
+                    return zstandard.ZstdDecompressor().decompressobj().decompress(self.body)
+                case "gzip":
+                    return gzip.decompress(self.body)
         return self.body
 
 
@@ -76,6 +79,12 @@ class ModelServer(ThreadingTCPServer):
         while not self.stopping.is_set():
             self.handle_request()
 
+    def serve_also(self, listener: socket.socket) -> None:
+        """Until that socket, which may be in another network, is shut down."""
+        with suppress(OSError):
+            while True:
+                self.process_request(*listener.accept())
+
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # agents get killed in mid-request
             super().handle_error(request, client_address)
@@ -117,6 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
             return HttpResponse(404)
         if self.path[len(prefix) :][:1] not in ("", "/", "?"):
             return HttpResponse(404)
+        if self.headers.get("upgrade", "").lower() == "websocket":
+            return HttpResponse(426)  # told so, a CLI goes on over HTTP at once
         try:
             body = self._read_body()
         except ValueError:

@@ -7,6 +7,7 @@ from recorder.traffic.protocols.encoding import event_stream, json_response, tex
 from recorder.traffic.server import HttpResponse
 
 SYSTEM_ROLES = ("system", "developer")
+HISTORY = "messages"
 
 
 def read_request(path: str, body: Json) -> ModelRequest:
@@ -16,7 +17,7 @@ def read_request(path: str, body: Json) -> ModelRequest:
         protocol="chat",
         model=body.get("model", ""),
         system="\n".join(text_of(entry["content"]) for entry in entries if entry["role"] in SYSTEM_ROLES),
-        tools=[Tool(function["name"], function.get("parameters", {})) for function in functions],
+        tools=[Tool(each["name"], each.get("parameters", {}), each.get("description") or "") for each in functions],
         messages=[_read_message(entry) for entry in entries if entry["role"] not in SYSTEM_ROLES],
         stream=bool(body.get("stream")),
     )
@@ -25,6 +26,16 @@ def read_request(path: str, body: Json) -> ModelRequest:
 def _read_message(entry: Json) -> Message:
     calls = (Call(call["function"]["name"], call["function"]["arguments"]) for call in entry.get("tool_calls") or ())
     return Message(entry["role"], text_of(entry.get("content")), tuple(calls))
+
+
+def read_tokens(event: Json) -> Json:
+    usage = event.get("usage") or {}
+    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+    return {"context": usage.get("prompt_tokens"), "cached": cached, "output": usage.get("completion_tokens")}
+
+
+def entry(role: str, text: str) -> Json:
+    return {"role": role, "content": text}
 
 
 def write_reply(request: ModelRequest, reply: Reply) -> HttpResponse:

@@ -7,6 +7,8 @@ from recorder.traffic.conversation import Call, Json, Message, ModelRequest, Rep
 from recorder.traffic.protocols.encoding import arguments_object, event_stream, json_response, text_of
 from recorder.traffic.server import HttpResponse
 
+HISTORY = "contents"
+
 
 def read_request(path: str, body: Json) -> ModelRequest:
     model, _, method = path.partition("?")[0].partition("/models/")[2].rpartition(":")
@@ -15,7 +17,12 @@ def read_request(path: str, body: Json) -> ModelRequest:
         protocol="gemini",
         model=model,
         system=text_of((body.get("systemInstruction") or {}).get("parts")),
-        tools=[Tool(each["name"], each.get("parametersJsonSchema", each.get("parameters", {}))) for each in functions],
+        tools=[
+            Tool(
+                each["name"], each.get("parametersJsonSchema", each.get("parameters", {})), each.get("description", "")
+            )
+            for each in functions
+        ],
         messages=[message for entry in body["contents"] for message in _read_messages(entry)],
         stream=method == "streamGenerateContent",
     )
@@ -33,6 +40,16 @@ def _read_messages(entry: Json) -> Iterator[Message]:
             yield Message("tool", json.dumps(part["functionResponse"].get("response")))
         elif "text" in part:
             yield Message("user", part["text"])
+
+
+def read_tokens(event: Json) -> Json:
+    usage = event.get("usageMetadata") or {}
+    output = usage.get("candidatesTokenCount", 0) + usage.get("thoughtsTokenCount", 0) or None
+    return {"context": usage.get("promptTokenCount"), "cached": usage.get("cachedContentTokenCount"), "output": output}
+
+
+def entry(role: str, text: str) -> Json:
+    return {"role": "user" if role == "user" else "model", "parts": [{"text": text}]}
 
 
 def write_reply(request: ModelRequest, reply: Reply) -> HttpResponse:

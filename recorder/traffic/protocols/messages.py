@@ -8,6 +8,7 @@ from recorder.traffic.protocols.encoding import arguments_object, event_stream, 
 from recorder.traffic.server import HttpResponse
 
 _SIGNATURE = "c2NyaXB0ZWQ="  # clients drop thinking that has none
+HISTORY = "messages"
 
 
 def read_request(path: str, body: Json) -> ModelRequest:
@@ -17,7 +18,10 @@ def read_request(path: str, body: Json) -> ModelRequest:
         protocol="messages",
         model=body.get("model", ""),
         system="\n".join(filter(None, map(text_of, system))),
-        tools=[Tool(tool["name"], tool.get("input_schema", {})) for tool in body.get("tools") or ()],
+        tools=[
+            Tool(tool["name"], tool.get("input_schema", {}), tool.get("description") or "")
+            for tool in body.get("tools") or ()
+        ],
         messages=[message for entry in entries for message in _read_messages(entry)],
         stream=bool(body.get("stream")),
     )
@@ -35,6 +39,17 @@ def _read_messages(entry: Json) -> Iterator[Message]:
                 yield Message("tool", text_of(block.get("content")))
             elif block["type"] == "text":
                 yield Message("user", block["text"])
+
+
+def read_tokens(event: Json) -> Json:
+    usage = event.get("message", event).get("usage") or {}
+    fresh, cached = usage.get("input_tokens"), usage.get("cache_read_input_tokens")
+    context = None if fresh is None else fresh + (cached or 0) + (usage.get("cache_creation_input_tokens") or 0)
+    return {"context": context, "cached": cached, "output": usage.get("output_tokens")}
+
+
+def entry(role: str, text: str) -> Json:
+    return {"role": role, "content": [{"type": "text", "text": text}]}
 
 
 def write_reply(request: ModelRequest, reply: Reply) -> HttpResponse:

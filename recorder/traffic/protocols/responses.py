@@ -9,6 +9,7 @@ from recorder.traffic.protocols.encoding import event_stream, json_response, tex
 from recorder.traffic.server import HttpResponse
 
 error_body = chat.error_body
+HISTORY = "input"
 
 
 def read_request(path: str, body: Json) -> ModelRequest:
@@ -20,7 +21,10 @@ def read_request(path: str, body: Json) -> ModelRequest:
         protocol="responses",
         model=body.get("model", ""),
         system="\n".join(filter(None, [body.get("instructions"), *system])),
-        tools=[Tool(tool.get("name", tool["type"]), tool.get("parameters")) for tool in declared],
+        tools=[
+            Tool(tool.get("name", tool["type"]), tool.get("parameters"), tool.get("description") or "")
+            for tool in declared
+        ],
         messages=_read_messages(items),
         stream=bool(body.get("stream")),
     )
@@ -47,6 +51,17 @@ def _read_item(item: Json) -> Message | None:
         case "function_call_output" | "custom_tool_call_output":
             return Message("tool", text_of(item["output"]))
     return None
+
+
+def read_tokens(event: Json) -> Json:
+    usage = event.get("response", event).get("usage") or {}
+    cached = (usage.get("input_tokens_details") or {}).get("cached_tokens")
+    return {"context": usage.get("input_tokens"), "cached": cached, "output": usage.get("output_tokens")}
+
+
+def entry(role: str, text: str) -> Json:
+    kind = "input_text" if role == "user" else "output_text"
+    return {"type": "message", "role": role, "content": [{"type": kind, "text": text}]}
 
 
 def write_reply(request: ModelRequest, reply: Reply) -> HttpResponse:
