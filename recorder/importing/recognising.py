@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from recorder.agents.aider.log_chat import START
 from recorder.agents.claude.log import is_subagent_file
-from recorder.agents.codex.log import parent_thread, thread_header
+from recorder.agents.codex.header import parent_thread, thread_header
 from recorder.agents.parsing.json_text import HEAD_BYTES, first_record, json_document, json_lines, load_json
 from recorder.agents.parsing.values import Record, first_string, record, records, string
 

@@ -1,7 +1,7 @@
 """What an agent is asked to do, and how the result is judged."""
 
-from collections.abc import Mapping
 import unicodedata
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -69,7 +69,9 @@ class Check(WrittenByUser):
     def _has_one_kind(self) -> Self:
         kinds = [kind for kind in CHECK_KINDS if getattr(self, kind) is not None]
         if not kinds:
-            raise ValueError(f"the check {self.name!r} has nothing to check. Give it one of: {', '.join(CHECK_KINDS[:-1])}")
+            raise ValueError(
+                f"the check {self.name!r} has nothing to check. Give it one of: {', '.join(CHECK_KINDS[:-1])}"
+            )
         if len(kinds) > 1:
             raise ValueError(f"the check {self.name!r} has {' and '.join(kinds)}. Make each a check of its own")
         if self.paths is not None and kinds[0] not in ("forbid", "require"):

@@ -8,6 +8,7 @@ from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.sharing.cast import cast_lines, playback_events, playback_times
 from recorder.store import Store
+from recorder.store.terminal import terminal_extent
 from recorder.workspace.history import require_step
 
 _RESET = "\x1b[?1047l\x1b[?25h\x1b[0m"  # a recording may end, or be stopped, on the alternate screen
@@ -23,6 +24,8 @@ def replay(
     idle_limit_s: float | None = None,
 ) -> None:
     """From `step` on, if given: all before it is drawn at once, so that the screen is right."""
+    if raw and terminal_extent(store, session.id)[0] == 0:
+        raise RecorderError(f"Session {session.short_id} has no terminal output. Play its steps, without --raw.")
     events = playback_events(store, session, raw=raw)
     if step is not None:
         require_step(store, session, step)

@@ -20,6 +20,8 @@ REMOTE_REPOSITORY = re.compile(r"[^/]+:")  # git's own rule: a colon before any 
 
 def load_task(folder: Path) -> Task:
     folder = folder.resolve()
+    if re.search("[\udc80-\udcff]", str(folder)):  # bytes that could not be decoded
+        raise RecorderError(f"The path {str(folder)!r} is not text in this locale. Rename it, or set LANG=C.UTF-8.")
     _refuse_wrong_case(folder)
     if needs_container(folder):
         from recorder.tasks.harbor.loading import load_container_task

@@ -60,6 +60,16 @@ def test_read_edit_shell_answer_and_follow_up(cli, tmp_path):
     assert session["usage"]["cache_read"] == usage_of(FIX, NOTE).cache_read
     assert_files(session, tmp_path, {"docs/note.md": "It adds.\n", "log.txt": "checked\n"})
 
+    # Whether or not its own terminal shows the tool calls, a replay does.
+    assert "echo broken; exit 3" in played(session)
+    raw = played(session, "--raw")
+    assert "The note is there." in raw
+    assert ("echo broken; exit 3" in raw) != agent.raw_terminal
+
+
+def played(session, *options):
+    return recorder("replay", session["id"], "--speed=1000", *options, start_new_session=True).stdout
+
 
 def assert_files(session, tmp_path, added):
     expected = {"calc.py": "def add(a, b):\n    return a + b\n", **added}

@@ -63,6 +63,12 @@ def test_a_file_without_steps_is_refused(data, cause, store, tmp_path):
     assert list_sessions(store) == []
 
 
+def test_an_import_replays_as_its_steps_and_has_no_bytes_to_play(store):
+    imported(store, SAMPLES / "claude/session.jsonl")
+    assert "calc.py +1 -1" in recorder("replay", "last", "--speed=1000", start_new_session=True).stdout
+    assert "no terminal output" in recorder("replay", "last", "--raw", status=1).stderr
+
+
 def test_nothing_to_import_is_no_success(tmp_path):
     assert "no session in" in refusal("import", tmp_path)
     assert "--from" in refusal("import", status=2)

@@ -149,6 +149,11 @@ def test_a_folder_of_tasks_is_read_in_order_and_each_task_once(tmp_path):
     assert [(task.name, task.start.folder) for task in tasks] == [("a", tmp_path / "a" / "workspace"), ("b", None)]
 
 
+def test_a_path_that_is_not_text_is_refused(tmp_path):
+    with pytest.raises(RecorderError, match="Rename it"):
+        load_task(make(tmp_path / "caf\udce9"))
+
+
 def test_two_tasks_cannot_share_a_name(tmp_path):
     with pytest.raises(RecorderError, match="Two tasks are named 'fix'"):
         find_tasks([str(make(tmp_path / side / "fix")) for side in "ab"])

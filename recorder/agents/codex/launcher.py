@@ -7,7 +7,7 @@ import tomli_w
 
 from recorder.agents.agent import Invocation, Launch, Live
 from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, started_at
-from recorder.agents.codex.log import parent_thread, thread_header
+from recorder.agents.codex.header import parent_thread, thread_header
 from recorder.agents.history import changed_since, header_of, is_within, read_files
 from recorder.agents.package import Package
 from recorder.agents.parsing.values import string

@@ -1,5 +1,6 @@
 """Codex's rollout files, as steps. Each thread, the main one or a sub-agent's, has a file of its own."""
 
+from recorder.agents.codex.header import parent_thread, thread_header
 from recorder.agents.codex.log_calls import Calls
 from recorder.agents.parsing.conversation import Conversation
 from recorder.agents.parsing.json_text import first_record, json_lines
@@ -31,17 +32,6 @@ def parse(log: NativeLog) -> Transcript:
         for line in json_lines(data, transcript.notes):
             thread.read(line)
     return conversations[0].finish(conversations[1:])
-
-
-def thread_header(first_line: Record) -> Record:
-    """The earliest versions wrote records bare, with no time, type or payload around them."""
-    return record(first_line.get("payload", first_line))
-
-
-def parent_thread(header: Record) -> str | None:
-    """For a sub-agent, the thread that started it."""
-    spawn = record(record(record(header.get("source")).get("subagent")).get("thread_spawn"))
-    return string(header.get("parent_thread_id") or spawn.get("parent_thread_id")) or None
 
 
 class _Inheritance:

@@ -85,7 +85,7 @@ class TaskFolder:
         tables = [
             self._table("[metadata]", tags=["from-session"]),
             self._table("[agent]", timeout_sec=time_allowed(self._longest_turn_s(), at_least=AgentTable().timeout_sec)),
-            workspace,
+            *([workspace] if self.hide or setup or unused_setup else []),
             *(self._table("[[turns]]", prompt=each.prompt) for each in self.history.exchanges[1:]),
             *(self._table("[[checks]]", **each.model_dump(by_alias=True, exclude_defaults=True)) for each in checks),
         ]

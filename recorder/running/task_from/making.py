@@ -35,7 +35,7 @@ class MadeTask(Model):
     commands: list[str] = Field(default_factory=list)  # the session's test commands that became checks
     rejected: list[str] = Field(default_factory=list)  # the others, each with its reason
     setup: str | None = None
-    redacted: list[str] = Field(default_factory=list)
+    redacted: list[str] = Field(default_factory=list)  # each place, with the kind of secret
     report: TaskReport | None = None  # None if nothing was allowed to run
     to_do: list[str] = Field(default_factory=list)
 
@@ -125,7 +125,7 @@ class _Draft:
             commands=list(self.commands),
             rejected=self.rejected,
             setup=" && ".join([*self.setup, *self.installs, *self.unused_installs]) or None,
-            redacted=redactor.report.lines(),
+            redacted=sorted(f"{each.where} ({each.kind})" for each in redactor.report.replacements),
             report=report,
             to_do=self.to_do
             + advice_on(history, self.ignored, has_check=has_check, redacted=bool(redactor.report.total)),
