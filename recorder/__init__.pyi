@@ -7,6 +7,8 @@ from .model.score import Score as Score
 from .model.session import Session as Session
 from .model.task import Task as Task
 from .model.transcript import Step as Step
+from .running.descent.fork import fork as fork
+from .running.descent.rerun import rerun as rerun
 from .running.planning import prompt_task as prompt_task
 from .running.record import record as record
 from .running.run import run as run

@@ -79,9 +79,9 @@ def _read_calls(conversation: Conversation, calls: list[Record], results: list[R
         call_id = string(call.get("tool_call_id"))
         made = conversation.call(call_id, string(call.get("function_name")), record(call.get("arguments")), at_s)
         # A result that names no call, such as a terminal's screen, answers all of the step's calls.
-        if (result := by_call.get(call_id, by_call.get(""))) is not None:
-            _read_result(made, result, at_s)
-            if not result.get("extra"):
+        if (answer := by_call.get(call_id, by_call.get(""))) is not None:
+            _read_result(made, answer, at_s)
+            if not answer.get("extra"):
                 conversation.transcript.notes.append("This trajectory does not say which tool calls failed.")
 
 

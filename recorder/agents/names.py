@@ -24,9 +24,18 @@ _STARTERS = ("env", "npx", "bunx", "pnpx", "uvx", "nice")
 
 def cli_started_by(argv: Sequence[str]) -> str | None:
     """The built-in CLI that a command line starts, directly or as in `npx opencode-ai@latest`."""
-    for word in argv:
-        name = os.path.basename(word).partition("@")[0]
-        if not (name in _STARTERS or word.startswith("-") or "=" in word):
-            name = _PACKAGES.get(name, name)
-            return name if name in CLIS else None
-    return None
+    name = _program_name(argv[own_arguments_start(argv) - 1]) if argv else ""
+    name = _PACKAGES.get(name, name)
+    return name if name in CLIS else None
+
+
+def own_arguments_start(argv: Sequence[str]) -> int:
+    """The index after the word that names the program."""
+    for n, word in enumerate(argv, 1):
+        if not (_program_name(word) in _STARTERS or word.startswith("-") or "=" in word):
+            return n
+    return 1
+
+
+def _program_name(word: str) -> str:
+    return os.path.basename(word).partition("@")[0]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
@@ -24,6 +25,7 @@ Db = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session: any unique start of its ID, or `last`.")]
 NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run on this machine unconfined.")]
+Tape = Annotated[bool, typer.Option("--tape", help="Keep the model traffic, for `rerun` and `fork`.")]
 Trust = Annotated[bool, typer.Option("--trust", help="Run code that came with an imported session.")]
 
 
@@ -50,6 +52,12 @@ def note(text: str) -> None:
     from recorder.terminal.text import plain_text
 
     print(plain_text(text), file=sys.stderr, flush=True)
+
+
+def interrupt_on_termination() -> None:
+    """As Ctrl-C, so that no agent is left running."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
 
 
 def print_json(data: Any) -> None:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from recorder.cli.common import Db, new_app, note, open_store
+from recorder.cli.common import Db, Tape, new_app, note, open_store
 
 app = new_app()
 
@@ -12,6 +12,7 @@ def record(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="What to run, with its arguments.")],
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show neither its output nor our notes.")] = False,
     keys: Annotated[bool, typer.Option("--keys", help="Also store what you type, passwords included.")] = False,
+    tape: Tape = False,
     db: Db = None,
 ) -> None:
     """Record a command in this folder: its terminal, the files it changes and, for an agent CLI, its steps.
@@ -21,7 +22,7 @@ def record(
     from recorder.running.record import record
 
     with open_store(db) as store:
-        session = record(store, command, quiet=quiet, keys=keys)
+        session = record(store, command, quiet=quiet, keys=keys, tape=tape)
     for remark in session.notes:
         note(remark)
     if not quiet:

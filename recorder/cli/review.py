@@ -3,8 +3,9 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
-from recorder.cli.style import diff_lines, one_line, paint, verdict, width
+from recorder.cli.style import diff_lines, one_line, paint, table, verdict, width
 from recorder.model.figures import counted, dollars, number, seconds
 from recorder.model.score import Score
 from recorder.model.session import Session
@@ -15,6 +16,9 @@ from recorder.terminal.text import plain_text
 from recorder.workspace.diff import FileDiff, described_diff, file_diff
 from recorder.workspace.session_diff import work_by_step
 
+if TYPE_CHECKING:
+    from recorder.traffic.summary import TapeSummary
+
 MARGIN = " " * 16
 _ATTRIBUTIONS = {
     "shared": "parallel or background work may be mixed in",
@@ -24,10 +28,11 @@ _ATTRIBUTIONS = {
 
 
 class Review:
-    def __init__(self, store: Store, session: Session, *, full: bool = False) -> None:
+    def __init__(self, store: Store, session: Session, tape: "TapeSummary | None", *, full: bool = False) -> None:
+        self._tape = tape
         self._store, self._session, self._full = store, session, full
         self._changes = work_by_step(read_changes(store, session.id))
-        self._width = max(min(width(), 120) - len(MARGIN), 30)
+        self._width = max(width() - len(MARGIN), 30)
 
     def lines(self) -> Iterator[str]:
         session = self._session
@@ -41,6 +46,8 @@ class Review:
             yield from ["", paint("Scores", bold=True)]
             for name, score in session.scores.items():
                 yield from self._score(name, score)
+        if self._tape:
+            yield from self._traffic(self._tape)
         if session.notes:
             yield from ["", paint("Notes", bold=True), *(paint(f"  {note}", "yellow") for note in session.notes)]
         if session.cause_reason:
@@ -71,6 +78,8 @@ class Review:
             tokens |= {"out": usage.output, "reasoning": usage.reasoning}
             counts = ", ".join(f"{number(count)} {kind}" for kind, count in tokens.items() if count is not None)
             yield from _facts(dollars(usage.cost_usd), counts and f"tokens: {counts}")
+        if session.lineage:
+            yield paint(session.lineage.describe(), "yellow" if session.lineage.diverged_at else None)
         if measures.tool_calls:
             troubles = {
                 "failed": measures.failed_calls,
@@ -82,6 +91,24 @@ class Review:
             yield from _facts(
                 counted(measures.tool_calls, "tool call"), *(n and f"{n} {what}" for what, n in troubles.items())
             )
+
+    def _traffic(self, tape: "TapeSummary") -> Iterator[str]:
+        yield from ["", paint("Tape", bold=True)]
+        yield from (f"  {line}" for facts in (tape.facts(), tape.prompt_facts()) if facts for line in _facts(*facts))
+        headers = ["Request", "At", "Conversation", "Status", "First token", "Took", "Context", "Cached", "Output"]
+        rows = (
+            [
+                str(each.n),
+                seconds(each.started_s),
+                str(each.asked and each.asked.conversation),
+                paint(each.result, "red" if each.failed else None),
+                *map(seconds, (each.first_token_s, each.duration_s)),
+                *map(number, (each.context, each.cached, each.output)),
+            ]
+            for each in tape.requests
+        )
+        yield from self._shortened((f"  {line}" for line in table(headers, rows, headers).splitlines()), 21, "  ")
+        yield paint(f"  See what was sent with: recorder show {self._session.short_id} --request N", dim=True)
 
     def _step(self, step: Step) -> Iterator[str]:
         at = "" if step.started_s is None else seconds(max(step.started_s, 0))

@@ -1,10 +1,20 @@
-import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from recorder.cli.common import AsJson, Db, NoSandbox, new_app, note, open_store, print_json, print_sessions_json
+from recorder.cli.common import (
+    AsJson,
+    Db,
+    NoSandbox,
+    Tape,
+    interrupt_on_termination,
+    new_app,
+    note,
+    open_store,
+    print_json,
+    print_sessions_json,
+)
 from recorder.model.errors import UsageError
 
 app = new_app()
@@ -34,7 +44,7 @@ def run(
     retries: Annotated[int, typer.Option(min=0, help="Further tries after a rate limit or a provider's fault.")] = 2,
     resume: Annotated[bool, typer.Option("--resume", help="Finish the latest batch that was cut short.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, with time and cost from history.")] = False,
-    tape: Annotated[bool, typer.Option("--tape", help="Keep the model traffic, for `rerun` and `fork`.")] = False,
+    tape: Tape = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="URL", help="Run on the workers of this Dask scheduler.")
     ] = None,
@@ -65,8 +75,7 @@ def run(
     options = RunOptions(
         no_sandbox=no_sandbox, tape=tape, max_cost_usd=max_cost, max_steps=max_steps, timeout_s=timeout
     )
-    for number in (signal.SIGTERM, signal.SIGHUP):  # as Ctrl-C, so that no agent is left running
-        signal.signal(number, signal.default_int_handler)
+    interrupt_on_termination()
 
     with open_store(db) as store, store.keeping_blobs():
         if resume:

@@ -85,6 +85,15 @@ class Lineage(Model):
     diverged_at: int | None = None
     divergence: str | None = None
 
+    def describe(self) -> str:
+        if self.step is not None:
+            how = "exact" if self.conversation == "exact" else "handed over as text"
+            return f"A fork of {self.parent[:8]} after step {self.step}, with the conversation {how}."
+        result = " It matched." if self.matched else ""
+        if self.diverged_at:
+            result = f" It first differed at step {self.diverged_at}: {self.divergence}"
+        return f"A rerun of {self.parent[:8]} on its tape.{result}"
+
 
 class Session(Model):
     id: str

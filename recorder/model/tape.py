@@ -43,5 +43,9 @@ class Exchange(Model):
     output: int | None = None  # reasoning included
 
     @property
+    def result(self) -> str:
+        return f"{self.status or ''} {self.ending if self.ending != 'whole' else ''}".strip()
+
+    @property
     def failed(self) -> bool:
         return self.ending == "dropped" or (self.status or 0) >= 400

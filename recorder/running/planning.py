@@ -101,7 +101,7 @@ def plan_batch(
     for n, task in enumerate(tasks):
         history = typical_sessions(store, task.name)
         # Two spellings may turn out to be one contender.
-        paired = (_pair(n, task, agents[each.agent], each.model, options, here) for each in contenders)
+        paired = (pair(n, task, agents[each.agent], each.model, options, here) for each in contenders)
         for pairing in {str(pairing.contender): pairing for pairing in paired}.values():
             pairing.typical = history.get((pairing.contender.agent, pairing.contender.model)) or _any_contender(history)
             pairings.append(pairing)
@@ -114,7 +114,7 @@ def plan_batch(
     return Plan(batch=new_id(), tasks=prepared, pairings=pairings, repeats=repeats, options=options, notes=notes)
 
 
-def _pair(n: int, task: Task, agent: Agent, model: str | None, options: RunOptions, here: bool) -> Pairing:
+def pair(n: int, task: Task, agent: Agent, model: str | None, options: RunOptions, here: bool) -> Pairing:
     script = None
     if model and model.startswith(SCRIPTED):
         from recorder.traffic.scripts import load_script
@@ -137,6 +137,11 @@ def _pair(n: int, task: Task, agent: Agent, model: str | None, options: RunOptio
         sandbox_for_run(task, scripted=script is not None, no_sandbox=options.no_sandbox)
     if script is None and (here or model is None):
         model = agent.resolve_model(model, task.start.folder)
+    if options.tape and here and script is None:
+        from recorder.agents.routing.redirecting import Routing
+
+        if (routing := Routing(agent, model, task.start.folder)).asks_a_model:
+            routing.upstreams()
     return Pairing(task=n, contender=Contender(agent=agent.name, model=model), script=script)
 
 

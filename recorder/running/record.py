@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from recorder.agents.names import cli_started_by
+from recorder.agents.names import cli_started_by, own_arguments_start
 from recorder.model.command import Command
 from recorder.model.credentials import credential_values, mask
 from recorder.model.errors import RecorderError
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from recorder.agents.agent import Agent
 
 
-def record(store: Store, argv: Sequence[str], *, quiet: bool = False, keys: bool = False) -> Session:
+def record(
+    store: Store, argv: Sequence[str], *, quiet: bool = False, keys: bool = False, tape: bool = False
+) -> Session:
     """Run the command in the current folder, on this process's terminal. `keys` also keeps what is typed.
 
     Once the command has started, a failing store does not disturb it: the session's notes say what was lost.
@@ -38,6 +40,10 @@ def record(store: Store, argv: Sequence[str], *, quiet: bool = False, keys: bool
     program = _program(argv[0], agent)
     secrets = credential_values(os.environ, agent.credential_files() if agent else ())
     session, folder = _new_session(argv, agent, secrets), Path.cwd()
+    if tape:
+        from recorder.running.traffic import routing_of_command, traffic_of_command
+
+        routing = routing_of_command(argv, agent, folder)
     with store.keeping_blobs():
         snapshots = _first_snapshot(store, session, folder, secrets)
         recording = TerminalRecording(store, session.id, secrets)
@@ -45,20 +51,28 @@ def record(store: Store, argv: Sequence[str], *, quiet: bool = False, keys: bool
         save_session(store, session)
     watcher = snapshots and WorkspaceWatcher(snapshots, session.id, recording.started_at)
 
-    with ExitStack() as scratch:
-        log = None
+    with ExitStack() as resources:
+        log = traffic = None
+        words, env = [program, *argv[1:]], dict(os.environ)
         if agent:
             from recorder.running.live import LiveLog
 
-            log = LiveLog(store, session, agent, folder, scratch.enter_context(scratch_folder()))
+            log = LiveLog(store, session, agent, folder, resources.enter_context(scratch_folder()))
+            env |= log.env
+        if tape:
+            traffic, redirect = traffic_of_command(routing, resources)
+            traffic.tape(store, session.id, recording.now, secrets)
+            words[own_arguments_start(argv) : own_arguments_start(argv)] = redirect.args
+            env |= redirect.env
         follower = Follower(store, session, log.read if log else dict, secrets)
-        command = Command([program, *argv[1:]], {**os.environ, **(log.env if log else {})}, folder)
+        command = Command(words, env, folder)
         with recording, watcher or nullcontext():
             with follower.in_background():
                 ended = pass_through(command, recording, quiet=quiet, keys=keys)
             session.duration_s = round(recording.now(), 3)
         session.status, session.exit_code, session.signal = "finished", ended.code, ended.signal
         session.notes += [*(watcher.notes() if watcher else []), *filter(None, [recording.problem])]
+        session.notes += traffic.settle() if traffic else []
         try:
             if log:
                 log.finish()

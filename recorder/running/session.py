@@ -16,14 +16,15 @@ from recorder.model.errors import RecorderError
 from recorder.model.scratch import scratch_folder
 from recorder.model.session import Session, Turn
 from recorder.running.agent_access import agent_access, agent_environment
-from recorder.running.attempt import Attempt
+from recorder.running.attempt import Attempt, Prompt
 from recorder.running.following import Follower
 from recorder.running.logins import Logins
 from recorder.running.workbench import Workbench
-from recorder.sandbox.choosing import sandbox_for_run
+from recorder.scoring.borrowing import ignored_files_of, lacks_ignored_files, with_room_in
+from recorder.scoring.checks.kind import CannotRun
 from recorder.scoring.corrections import correction_for
 from recorder.scoring.supervision import reason_to_halt
-from recorder.store.sessions import new_id, save_session
+from recorder.store.sessions import save_session
 from recorder.store.trees import read_tree
 from recorder.tasks.stored import task_of
 from recorder.terminal.capture import INTERRUPTED, capture
@@ -51,20 +52,29 @@ class _Run:
     def __init__(self, bench: Workbench, attempt: Attempt, resources: ExitStack) -> None:
         self.bench, self.attempt, self.store = bench, attempt, bench.store
         self.agent, self.task = attempt.agent, attempt.prepared.task
-        self.session = self._new_session()
+        self.session = attempt.new_session()
         setting = self.session.setting
         assert setting.sandbox is not None
         self.place = resources.enter_context(bench.sandboxes.get(setting.sandbox).start(setting))
         setting.workdir = str(self.place.cwd)
-        self.guest = None
+        self.traffic = self.guest = None
+        if attempt.scripted or attempt.options.tape:
+            from recorder.running.traffic import traffic_of_run
+
+            self.agent, self.traffic = traffic_of_run(self.store, attempt, self.place, resources)
         if self.task.environment:
             from recorder.running.container.guest import InContainer
 
             self.agent = self.guest = InContainer(self.agent, self.place)
 
         scratch = resources.enter_context(scratch_folder())
-        self.launch = self._first_launch(scratch / "state", self._model_endpoint(resources))
+        endpoint = Endpoint(self.traffic.server.url, attempt.scripted) if self.traffic else None
+        self.launch = self._first_launch(scratch / "state", endpoint)
         self.access = agent_access(self.agent, self.launch, self.task, scratch / "home")
+        self.access = replace(self.access, network=not attempt.is_rerun, borrowed=self._borrowed())
+        self.starter: list[str] = []
+        if self.traffic and attempt.is_rerun and setting.sandbox == "bubblewrap":
+            self.starter = resources.enter_context(self.traffic.reachable_offline(self.launch.state))
         logins = self.agent.logins if self.access.home else ()
         self.logins = Logins(logins, self.launch.home, scratch / "home", self.agent.login_to_keep)
         self.invocation: Invocation | None = self.agent.invoke(self.launch)
@@ -74,52 +84,27 @@ class _Run:
 
         self.recording = TerminalRecording(self.store, self.session.id, secrets)
         self.session.started_at = datetime.fromtimestamp(self.recording.started_at, UTC)
-        self.watcher = WorkspaceWatcher(self.place.snapshots(secrets), self.session.id, self.recording.started_at)
+        snapshots = self.place.snapshots(secrets)
+        if self.access.borrowed:
+            snapshots.leave_out = lambda path, _: path in self.access.borrowed
+        self.watcher = WorkspaceWatcher(snapshots, self.session.id, self.recording.started_at)
         self.follower = Follower(self.store, self.session, lambda: self.agent.read_log(self.launch), secrets)
         save_session(self.store, self.session)
+        if self.traffic and attempt.options.tape:
+            self.traffic.tape(self.store, self.session.id, self.recording.now, secrets)
         resources.enter_context(self.recording)
         resources.enter_context(self.watcher)
         resources.enter_context(bench.scorer.getting_ready(self.session))
 
-    def _new_session(self) -> Session:
-        attempt, agent, task = self.attempt, self.agent, self.task
-        scripted = attempt.script is not None
-        setting = attempt.prepared.setting.model_copy(
-            update={
-                "sandbox": sandbox_for_run(task, scripted=scripted, no_sandbox=attempt.options.no_sandbox),
-                "log_format": agent.log_format,
-                "raw_terminal": agent.raw_terminal,
-                "housekeeping": list(agent.housekeeping),
-            }
-        )
-        return Session(
-            id=new_id(),
-            status="running",
-            started_at=datetime.now(UTC),
-            task=task.name,
-            task_version=attempt.prepared.version,
-            prompt=task.prompts[0],
-            tags=task.tags,
-            held_out=task.held_out,
-            ranked=task.ranked,
-            agent=agent.name,
-            agent_version=agent.version(),
-            agent_config=agent.fingerprint(scripted),
-            correctable=agent.follow_ups,
-            model=attempt.model,
-            scripted=scripted,
-            batch=attempt.batch,
-            slot=attempt.slot,
-            notes=list(attempt.prepared.notes),
-            setting=setting,
-        )
-
-    def _model_endpoint(self, resources: ExitStack) -> Endpoint | None:
-        if self.attempt.script is None:
-            return None
-        from recorder.traffic.scripted import ScriptedModel
-
-        return resources.enter_context(ScriptedModel(self.attempt.script, self.place.cwd, self.place.folder)).endpoint
+    def _borrowed(self) -> dict[str, Path]:
+        """What descends from a recording has no ignored files of its own, such as .venv."""
+        if not lacks_ignored_files(self.session):
+            return {}
+        try:
+            return with_room_in(self.place.folder, ignored_files_of(self.session))
+        except CannotRun:
+            self.session.notes.append("It ran without the ignored files of the recorded folder, which is not here.")
+            return {}
 
     def _first_launch(self, state: Path, endpoint: Endpoint | None) -> Launch:
         offline_home = state / "home" if endpoint and endpoint.scripted else None
@@ -127,7 +112,7 @@ class _Run:
         return Launch(
             program=self.agent.program(),
             model=self.attempt.model,
-            prompt=self.task.prompts[0],
+            prompt=self.attempt.prompts[0].text,
             turn=1,
             conversation=str(uuid.uuid4()),
             workspace=self.place.folder,
@@ -160,15 +145,15 @@ class _Run:
         return self.session
 
     def _send_prompts(self) -> None:
-        for task_turn, prompt in enumerate(self.task.prompts, 1):
-            correction = None
+        prompts = self.attempt.prompts
+        may_correct = self.task.max_corrections and any(check.correction for check in self.task.checks)
+        for prompt in prompts:
+            is_last = prompt is prompts[-1]
             while True:
-                turn = self._take_turn(task_turn, correction or prompt, correction=correction is not None)
-                if turn.stop not in (None, "lingered"):
+                if self._take_turn(prompt).stop not in (None, "lingered"):
                     return
-                may_correct = self.task.max_corrections and any(check.correction for check in self.task.checks)
-                if task_turn == len(self.task.prompts) and not may_correct:
-                    return
+                if self.attempt.is_rerun or (is_last and not may_correct):  # a rerun repeats its parent's corrections
+                    break
                 self._score()
                 if self.session.outcome == "error" and self.session.cause != "check_error":
                     return
@@ -176,15 +161,25 @@ class _Run:
                     return
                 if (correction := due_correction(self.session, self.attempt)) is None:
                     break
+                prompt = Prompt(prompt.task_turn, correction, correction=True)
 
-    def _take_turn(self, task_turn: int, prompt: str, *, correction: bool) -> Turn:
+    def _take_turn(self, prompt: Prompt) -> Turn:
         session, n = self.session, len(self.session.turns) + 1
         if self.guest:
-            self.guest.set_stage(task_turn, n, self.watcher)
-        turn = Turn(n=n, task_turn=task_turn, prompt=prompt, correction=correction, started_s=self.recording.now())
+            self.guest.set_stage(prompt.task_turn, n, self.watcher)
+        if prompt.edits:
+            with self.watcher.persons_edits(n):
+                write_entries(self.store, prompt.edits, self.place.folder)
+        turn = Turn(
+            n=n,
+            task_turn=prompt.task_turn,
+            prompt=prompt.text,
+            correction=prompt.correction,
+            started_s=self.recording.now(),
+        )
         session.turns.append(turn)
         self.watcher.turn = n
-        self.launch = replace(self.launch, prompt=prompt, turn=n)
+        self.launch = replace(self.launch, prompt=prompt.text, turn=n)
         with self.follower.in_background():
             ended = self._run_agent(turn)
         turn.duration_s = self.recording.now() - turn.started_s
@@ -197,6 +192,7 @@ class _Run:
         if problem := self.watcher.problem:  # scoring files that are not the agent's would give a wrong verdict
             raise RecorderError(problem)
         noted = [*session.notes, *self.watcher.notes(), *filter(None, [self.recording.problem])]
+        noted += self.traffic.settle() if self.traffic else []
         session.notes = list(dict.fromkeys(noted))
         if turn.stop == "interrupted":
             raise KeyboardInterrupt
@@ -207,7 +203,8 @@ class _Run:
         setting = self.session.setting
         try:
             invocation, self.invocation = self.invocation or self.agent.invoke(self.launch), None
-            command = self.place.command(invocation.argv, {**self.launch.environment, **invocation.env}, self.access)
+            env = {**self.launch.environment, **invocation.env}
+            command = self.place.command([*self.starter, *invocation.argv], env, self.access)
             size = (setting.columns, setting.rows)
             return capture(command, self.recording, size, invocation.stdin, lambda: self._reason_to_halt(turn))
         except RecorderError as error:

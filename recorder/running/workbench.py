@@ -11,10 +11,10 @@ from recorder.store import Store
 
 
 class Workbench:
-    def __init__(self, store: Store, *, no_sandbox: bool = False) -> None:
+    def __init__(self, store: Store, *, no_sandbox: bool = False, online: bool = True) -> None:
         self.store = store
         self.sandboxes = Sandboxes(store)
-        self.scorer = Scorer(store, self.sandboxes, no_sandbox=no_sandbox, online=True)
+        self.scorer = Scorer(store, self.sandboxes, no_sandbox=no_sandbox, online=online)
 
     def __enter__(self) -> Self:
         return self

@@ -35,3 +35,12 @@ def ignored_files_of(session: Session) -> dict[str, Path]:
     lent = [path for path in sorted(folders) + sorted(files) if not matcher.is_routine(path)]
     lent = [path for path in lent if not matcher.is_secret_file(path) and os.path.exists(f"{source}/{path}")]
     return {path: Path(source, path) for path in lent[:MAX_BORROWED]}
+
+
+def with_room_in(folder: Path, lent: dict[str, Path]) -> dict[str, Path]:
+    """Those whose place in this state of the workspace exists and is free."""
+    return {
+        path: real
+        for path, real in lent.items()
+        if (folder / path).parent.is_dir() and not os.path.lexists(folder / path)
+    }

@@ -14,7 +14,7 @@ from recorder.model.scratch import remove_path
 from recorder.model.task import Check
 from recorder.sandbox.executing import Result, execute
 from recorder.sandbox.sandbox import Access, Place
-from recorder.scoring.borrowing import ignored_files_of, lacks_ignored_files
+from recorder.scoring.borrowing import ignored_files_of, lacks_ignored_files, with_room_in
 from recorder.scoring.checks.kind import Broke, CannotRun, digest
 from recorder.scoring.kit import Kit
 from recorder.scoring.trust import NEEDS_TRUST
@@ -138,7 +138,7 @@ def _restored(check: Check, work: Work, kit: Kit, overlay: Overlay) -> Iterator[
                 network=check.network,
                 writable=[out, files.folder] if files else [out],
                 hidden=files.originals if files else [],
-                borrowed={path: real for path, real in lent.items() if _has_room(place.folder / path)},
+                borrowed=with_room_in(place.folder, lent),
             )
             restored = Restored(place, env, access, files.folder if files else None, out)
             try:
@@ -151,10 +151,6 @@ def _restored(check: Check, work: Work, kit: Kit, overlay: Overlay) -> Iterator[
         remove_path(out)
     if failure:
         raise failure
-
-
-def _has_room(path: Path) -> bool:
-    return path.parent.is_dir() and not os.path.lexists(path)
 
 
 def _set_up(restored: Restored, setup: str, kit: Kit) -> None:

@@ -88,6 +88,8 @@ class Scorer:
             return session  # its scores came from a task that is not at hand, and nothing replaces them
         version = self._checks_version(task)
         ledger = _Ledger(score_history(self._store, session.id), version)
+        if session.origin == "rerun" and session.lineage:  # which is offline, but may give a judge the same input
+            ledger.know(r for r in score_history(self._store, session.lineage.parent) if r.score.kind == "judge")
         first: dict[str, Score] = {}
         final: dict[str, Score] = {}
         for turn in _turns_to_score(session):
@@ -239,7 +241,11 @@ class _Ledger:
         self.new: list[ScoreRecord] = []
         self._checks_version = checks_version
         self._latest = {(record.turn, record.name): record for record in history}
-        self._by_inputs = {(r.turn, r.inputs): r for r in history if r.inputs and not r.score.skipped}
+        self._by_inputs: dict[tuple[int | None, str], ScoreRecord] = {}
+        self.know(history)
+
+    def know(self, records: Iterable[ScoreRecord]) -> None:
+        self._by_inputs |= {(r.turn, r.inputs): r for r in records if r.inputs and not r.score.skipped}
 
     def find(self, turn: int | None, inputs: str | None) -> ScoreRecord | None:
         return self._by_inputs.get((turn, inputs or ""))

@@ -102,6 +102,12 @@ class Tape:
         self._data: dict[int, bytes] = {}
         self.exchanges: list[Exchange] = sorted(self._stored.values(), key=lambda each: (each.started_s, each.n))
 
+    def main_conversation(self) -> list[Exchange]:
+        """The first that has tools: one before it asks for a title, and those after it are sub-agents'."""
+        asked = [each.asked for each in self.exchanges if each.asked]
+        first = next((each for each in asked if each.tools), asked[0] if asked else None)
+        return [e for e in self.exchanges if first and e.asked and e.asked.conversation == first.conversation]
+
     def request_size(self, n: int) -> int:
         return sum(span.end - span.start for span in self._row(n).request)
 
@@ -146,9 +152,11 @@ class Tape:
 
     def _row(self, n: int) -> _Stored:
         if n not in self._stored:
+            short_id = self._session_id[:8]
             raise RecorderError(
-                f"The tape has no request {n}; its last is {len(self._stored)}. "
-                f"See: recorder show {self._session_id[:8]}"
+                f"The tape has no request {n}; its last is {len(self._stored)}. See: recorder show {short_id}"
+                if self._stored
+                else f"Session {short_id} has no tape. Make one with run --tape or record --tape."
             )
         return self._stored[n]
 

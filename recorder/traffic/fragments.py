@@ -1,5 +1,6 @@
 """A streamed reply comes a few characters an event, so a secret or a path in it is found only in the joined fragments."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,6 +13,17 @@ _FRAGMENT = re.compile(
 )
 _CALL = re.compile(rb'"type": ?"(?:tool_use|function_call|custom_tool_call)"|"functionCall"|"tool_calls": ?\[ ?\{')
 _EVENT = re.compile(rb"data: ?[\[{]")
+
+
+class Moved:
+    """The workspace's path on a tape, and what it is now, as both are written in JSON."""
+
+    def __init__(self, old: str, new: str) -> None:
+        self.old = re.compile(re.escape(json.dumps(old, ensure_ascii=False)[1:-1].encode()) + rb"(?![\w-])")
+        self.new = json.dumps(new, ensure_ascii=False)[1:-1].encode()
+
+    def within(self, data: bytes) -> bytes:
+        return self.old.sub(lambda _: self.new, data)
 
 
 def streamed_texts(data: bytes) -> list[bytes]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from recorder.model.tape import Exchange
 from recorder.store.tapes import Tape
 from recorder.traffic.conversation import ModelRequest
-from recorder.traffic.fragments import replace_streamed
+from recorder.traffic.fragments import Moved, replace_streamed
 from recorder.traffic.position import find_position, opening
 from recorder.traffic.protocols.encoding import json_response
 from recorder.traffic.protocols.lookup import model_request, wire_for
@@ -18,13 +18,6 @@ from recorder.traffic.server import Dropped, HttpRequest, HttpResponse
 ALIKE = 0.5  # the share of words that two conversations must have in common to be taken for one
 _NOT_ON_TAPE = "This request is not on the tape, and a rerun never asks a live model."
 _PLAIN_HEADER = re.compile(r"[\w-]+: [ -~]*")
-
-
-class Moved(NamedTuple):
-    """The workspace's path on the tape, and what it is now, as both are written in JSON."""
-
-    old: re.Pattern[bytes]
-    new: bytes
 
 
 class _Features(NamedTuple):
@@ -38,8 +31,7 @@ class Player:
     """A request gets the next unplayed response of the likest conversation that stood at the same position."""
 
     def __init__(self, tape: Tape, moved: Moved | None = None) -> None:
-        self.missed: list[ModelRequest] = []
-        self.played: set[int] = set()
+        self._played: set[int] = set()
         self._tape, self._moved = tape, moved
         self._by_place: dict[object, list[Exchange]] = defaultdict(list)
         for exchange in tape.exchanges:
@@ -54,10 +46,9 @@ class Player:
         with self._lock:
             exchange = self._for_model(request) if request else self._for_other(sent)
             if exchange is None:
-                self.missed += filter(None, [request])
                 wire = wire_for(sent.path)
                 return json_response(wire.error_body(400, _NOT_ON_TAPE), 400) if wire else HttpResponse(404)
-            self.played.add(exchange.n)
+            self._played.add(exchange.n)
             body = self._tape.response(exchange.n)
         if exchange.status is None:
             raise Dropped
@@ -71,10 +62,10 @@ class Player:
         wanted = _features_of(request)
         likeness = {each.n: self._likeness(wanted, each) for each in self._by_place[place]}
         # Attached files are part of an opening, and may have changed a lot: the first request needs no likeness.
-        first = bool(request.tools) and not any(each.n in self.played for each in self._by_place[place])
+        first = bool(request.tools) and not any(each.n in self._played for each in self._by_place[place])
         fitting = [each for each in self._by_place[place] if first or max(likeness[each.n]) >= ALIKE]
         fitting.sort(key=lambda each: likeness[each.n], reverse=True)
-        if unplayed := [each for each in fitting if each.n not in self.played]:
+        if unplayed := [each for each in fitting if each.n not in self._played]:
             return unplayed[0]
         # A CLI may try again more often than it did, and then finds the provider no better.
         last = [each for each in fitting if likeness[each.n] == likeness[fitting[0].n]][-1:]
@@ -82,7 +73,7 @@ class Player:
 
     def _for_other(self, sent: HttpRequest) -> Exchange | None:
         taped = self._by_place[sent.method, sent.path.partition("?")[0]]
-        return next((each for each in taped if each.n not in self.played), taped[-1] if taped else None)
+        return next((each for each in taped if each.n not in self._played), taped[-1] if taped else None)
 
     def _likeness(self, wanted: _Features, exchange: Exchange) -> tuple[float, float]:
         if exchange.n not in self._features:
@@ -94,7 +85,7 @@ class Player:
     def _chunks(self, exchange: Exchange, body: bytes) -> Iterator[bytes]:
         """Cut as they came, but with no waiting."""
         if self._moved:
-            body = replace_streamed(body, *self._moved)
+            body = replace_streamed(body, self._moved.old, self._moved.new)
         at = 0
         for size, _ in exchange.chunks:
             yield body[at : at + size]

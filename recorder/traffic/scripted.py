@@ -3,58 +3,46 @@
 import json
 import math
 import secrets
+import threading
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Self
 
-from recorder.model.endpoint import Endpoint
 from recorder.model.script import Script
 from recorder.model.transcript import Usage, total_usage
-from recorder.traffic.conversation import ModelRequest, Reply
+from recorder.traffic.conversation import Reply
 from recorder.traffic.playing import next_move
 from recorder.traffic.protocols.encoding import json_response
 from recorder.traffic.protocols.lookup import wire_for
-from recorder.traffic.server import HttpRequest, HttpResponse, ModelServer
+from recorder.traffic.server import HttpRequest, HttpResponse
 
 
 class ScriptedModel:
-    """Serves inside a `with` block.
-
-    `cwd` is where the agent sees its files. `workspace` is where we can read them, if that is elsewhere: edit formats
+    """`cwd` is where the agent sees its files. `workspace` is where we can read them, if that is elsewhere: edit formats
     that work on whole lines need the rest of a line that a script changes in part.
     """
 
     def __init__(self, script: Script, cwd: Path, workspace: Path | None = None) -> None:
-        self.requests: list[ModelRequest] = []
-        self.headers: list[dict[str, str]] = []  # of each of those requests
         self._script, self._cwd, self._workspace = script, cwd, workspace or cwd
         self._reported: list[Usage] = []
-        self._server = ModelServer(self._respond)
-        self.endpoint = Endpoint(self._server.url, scripted=True)
+        self._closed = threading.Event()
 
-    def __enter__(self) -> Self:
-        self._server.__enter__()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._server.__exit__()
+    def close(self) -> None:
+        self._closed.set()
 
     @property
     def usage(self) -> Usage:
         """The tokens that all replies so far have reported."""
         return total_usage(self._reported)
 
-    def _respond(self, sent: HttpRequest) -> HttpResponse:
+    def __call__(self, sent: HttpRequest) -> HttpResponse:
         if not (wire := wire_for(sent.path)) or sent.method != "POST":
             return json_response({"error": {"message": "A scripted model only writes replies."}}, 404)
         try:
             request = wire.read_request(sent.path, json.loads(sent.decoded_body()))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             return json_response(wire.error_body(400, f"The scripted model cannot read this request: {error!r}"), 400)
-        self.requests.append(request)
-        self.headers.append(sent.headers)
         action, call, tokens = next_move(self._script, request, self._cwd, self._workspace)
-        self._server.stopping.wait(action.delay_s)
+        self._closed.wait(action.delay_s)
         if action.status:
             wait_ms = action.retry_after_ms
             headers = {"retry-after-ms": str(wait_ms), "retry-after": str(math.ceil(wait_ms / 1000))}

@@ -61,7 +61,7 @@ class ModelServer(ThreadingTCPServer):
         self.prefix = f"/{secrets.token_hex(12)}"
         self.address = ("127.0.0.1", self.server_address[1])
         self.url = f"http://127.0.0.1:{self.server_address[1]}{self.prefix}"
-        self.stopping = threading.Event()
+        self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._serve, name="model-server", daemon=True)
 
     def __enter__(self) -> Self:
@@ -69,14 +69,14 @@ class ModelServer(ThreadingTCPServer):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stopping.set()
+        self._stopping.set()
         # serve_forever() would poll for its end; a connection ends the wait at once.
         socket.create_connection(self.address).close()
         self._thread.join()
         self.server_close()
 
     def _serve(self) -> None:
-        while not self.stopping.is_set():
+        while not self._stopping.is_set():
             self.handle_request()
 
     def serve_also(self, listener: socket.socket) -> None:

@@ -26,13 +26,21 @@ _RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
 class Splicer:
     """`history` gives the entries in the wire protocol that the CLI turns out to speak.
 
-    Before that, the CLI is made to read the files in `reread`, unseen by the model: some edit no file unread.
+    With `new_prompt` the CLI's opening follows the history; without, the model carries on in the middle of a turn.
+    First, the CLI is made to read the files in `reread`, unseen by the model: some edit no file unread.
     """
 
     def __init__(
-        self, respond: Responder, history: Callable[[Wire], list[Json]], cwd: Path, reread: Sequence[str] = ()
+        self,
+        respond: Responder,
+        history: Callable[[Wire], list[Json]],
+        cwd: Path,
+        reread: Sequence[str],
+        *,
+        new_prompt: bool,
     ) -> None:
         self._respond, self._history, self._cwd, self._reread = respond, history, cwd, reread
+        self._new_prompt = new_prompt
         self._opening: tuple[str, ...] | None = None
         self._lock = threading.Lock()
 
@@ -46,8 +54,9 @@ class Splicer:
             return wire.write_reply(request, Reply(secrets.token_hex(8), call=call))
         body = json.loads(data)
         entries, history = body[wire.HISTORY], self._history(wire)
-        # A provider allows only so many marks for its cache, and the CLI moves them to the latest entries.
-        if own := entries[reply_start(entries, len(self._reread)) :]:
+        own = entries[len(instructions(entries)) : reply_start(entries, 0)] if self._new_prompt else []
+        own += entries[reply_start(entries, len(self._reread)) :]
+        if own:  # a provider allows only so many marks for its cache, and the CLI moves them to the latest entries
             history = _without_cache_marks(history)
         body[wire.HISTORY] = [*instructions(entries), *history, *own]
         headers = {name: value for name, value in sent.headers.items() if name != "content-encoding"}
@@ -67,9 +76,8 @@ def instructions(entries: list[Json]) -> list[Json]:
     return list(takewhile(lambda entry: entry.get("role") != "user", entries))
 
 
-def history_in(path: str, request: bytes) -> list[Json]:
-    wire = wire_for(path)
-    entries: list[Json] = json.loads(request)[wire.HISTORY] if wire else []
+def history_in(wire: Wire, request: bytes) -> list[Json]:
+    entries: list[Json] = json.loads(request)[wire.HISTORY]
     return entries[len(instructions(entries)) :]
 
 
@@ -85,9 +93,10 @@ def reply_start(entries: list[Json], reply: int) -> int:
     return starts[reply] if -len(starts) <= reply < len(starts) else len(entries)
 
 
-def with_first_calls(entries: list[Json], count: int) -> list[Json]:
-    """A reply and its results, as if it had made only the first of its calls."""
+def without_last_calls(entries: list[Json], later: int) -> list[Json]:
+    """A reply and its results, as if it had not made the last `later` of its calls."""
     calls = [part for part in _parts(entries) if part.get("type") in _CALLS or "functionCall" in part]
+    count = len(calls) - later
     results = [
         part
         for part in _parts(entries)

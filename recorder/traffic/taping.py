@@ -58,6 +58,10 @@ class Taper:
             raise
         return HttpResponse(response.status, response.headers, self._noted(flight, response))
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._writer.written
+
     def flush(self) -> None:
         """For when the CLI has ended: what it did not wait for is kept as far as it came."""
         for flight in sorted(self._in_flight.copy(), key=lambda flight: flight.started_s):

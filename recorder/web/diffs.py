@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
-from itertools import groupby, pairwise
-from os.path import commonprefix
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -141,10 +140,14 @@ def _changed_words(hunk: Hunk, texts: list[str]) -> Iterator[tuple[int, int, int
             continue
         for rows in zip(removed, added, strict=True):
             sides = [_WORDS.findall(texts[at]) for at in rows]
-            head = commonprefix(sides)
-            tail = commonprefix([side[len(head) :][::-1] for side in sides])
+            head = _common_start(*sides)
+            tail = _common_start(*(side[len(head) :][::-1] for side in sides))
             if 3 * len("".join([*head, *tail]).strip()) >= min(len(texts[at].strip()) for at in rows):
                 yield from ((at, len("".join(head)), len(texts[at]) - len("".join(tail))) for at in rows)
+
+
+def _common_start(one: list[str], other: list[str]) -> list[str]:
+    return [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]
 
 
 def _labels(line: Line, flags: FileFlags) -> list[str]:

@@ -12,6 +12,7 @@ from recorder.model.transcript import TOKEN_KINDS
 from recorder.store import Store
 from recorder.store.ratings import list_ratings
 from recorder.store.terminal import terminal_extent
+from recorder.traffic.summary import summary_of
 from recorder.web.markup import packed
 from recorder.web.playback import playback
 from recorder.web.templating import has_player, render
@@ -58,7 +59,7 @@ class SessionRenderer:
             tokens=sum(tokens) if tokens else None,
             calls=len(calls),
             failed_calls=sum(step.ok is False for step in calls),
-            tape=None,
+            tape=summary_of(self.store, session.id),
             ratings=list_ratings(self.store, session.id),
             link=self.link,
             live=live,

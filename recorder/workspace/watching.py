@@ -5,6 +5,8 @@ import select
 import sqlite3
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from recorder.model.errors import RecorderError
@@ -21,7 +23,7 @@ class WorkspaceWatcher:
 
     def __init__(self, snapshots: Snapshots, session_id: str, started_at: float) -> None:
         self.turn = 0
-        self.by_person = False  # what changes now is known not to be the agent's work
+        self._by_person = False
         self.problem: str | None = None
         self._snapshots, self._session_id, self._started_at = snapshots, session_id, started_at
         self._notifications = Notifications(snapshots.root)
@@ -40,6 +42,14 @@ class WorkspaceWatcher:
             except (RecorderError, sqlite3.Error) as error:
                 self.problem = f"The record of file changes ends early. {error}"
 
+    @contextmanager
+    def persons_edits(self, turn: int) -> Iterator[None]:
+        """What changes within the block, before that turn, is not the agent's work."""
+        self.turn, self._by_person = turn, True
+        yield
+        self.catch_up()
+        self._by_person = False
+
     def notes(self) -> list[str]:
         return self._snapshots.notes() + ([self.problem] if self.problem else [])
 
@@ -54,7 +64,7 @@ class WorkspaceWatcher:
         if differences:
             differences.sort(key=lambda difference: difference.at)
             changes = [
-                Change(max(d.at - self._started_at, 0), self.turn, d.path, d.before, d.after, by_person=self.by_person)
+                Change(max(d.at - self._started_at, 0), self.turn, d.path, d.before, d.after, by_person=self._by_person)
                 for d in differences
             ]
             append_changes(self._snapshots.store, self._session_id, changes)

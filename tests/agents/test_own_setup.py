@@ -12,10 +12,10 @@ from recorder.running.planning import plan_batch
 from recorder.running.session import run_session
 from recorder.running.workbench import Workbench
 from recorder.tasks.loading import load_task
-from recorder.traffic.scripted import ScriptedModel
 from tests.agents.user_setup import KEY, set_up, setup_of
 from tests.agents_support import make_task, need_agent, script_of, stored_evidence
 from tests.support import files_in, need_sandbox, write_files
+from tests.traffic.provider import Provider
 
 PAST = "what-was-said-last-week"
 WAYS = ("confined", "moved out of home", "without overlays", "on the host")
@@ -41,7 +41,7 @@ def test_a_run_uses_the_users_model_and_key_and_stores_neither_key_nor_history(
     turns += [[{"write": {"path": "b.txt", "content": "b\n"}}, {"say": "Added."}]] * agent.follow_ups
     folder = make_task(tmp_path / "task", ["Change @a.txt.", "Add one."][: len(turns)], {"a.txt": "one\n"})
 
-    with ScriptedModel(script_of(*turns), Path(), folder / "workspace") as provider:
+    with Provider(script_of(*turns), Path(), folder / "workspace") as provider:
         set_up(cli, provider.endpoint.url, root, monkeypatch, moved=root != home)
         write_files(root, {setup.history: PAST} if setup.history and confined else {})
         before = {name: data for name, data in files_in(root).items() if not name.startswith("store/")}

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from recorder.agents.names import cli_started_by
-from recorder.traffic.scripted import ScriptedModel
 from tests.agents.user_setup import KEY, set_up
 from tests.agents_support import each_cli, need_agent, script_of, stored_evidence
 from tests.support import RECORDER, git, need, recorder, recorder_json, wait_until, write_files
+from tests.traffic.provider import Provider
 
 FIX = [{"read": "calc.py"}, {"edit": {"path": "calc.py", "old": "a - b", "new": "a + b"}}, {"say": "It adds now."}]
 NOTE = [{"write": {"path": "note.md", "content": "It adds.\n"}}, {"say": "The note is there."}]
@@ -29,7 +29,7 @@ def project(tmp_path, monkeypatch):
 
 @contextmanager
 def provider_for(cli, monkeypatch, *turns):
-    with ScriptedModel(script_of(*turns), Path.cwd()) as provider:
+    with Provider(script_of(*turns), Path.cwd()) as provider:
         set_up(cli, provider.endpoint.url, Path.home(), monkeypatch)
         yield provider
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from recorder.tasks.loading import load_task
-from recorder.traffic.scripted import ScriptedModel
 from tests.agents.user_setup import set_up
 from tests.agents_support import need_agent, script_of
 from tests.support import files_in, git, need_sandbox, recorder, recorder_json, refusal, shell_agents, write_files
+from tests.traffic.provider import Provider
 
 TOKEN = "ghp_" + "Zr7Qm2Lx9Vb4Nc8Kd1Fs6Hg3Jw5Tp0Ya2Ue4"
 PROMPT = 'Make add really add, and "test" it'
@@ -55,7 +55,7 @@ def project(home, monkeypatch):
 
 
 def record(monkeypatch, actions):
-    with ScriptedModel(script_of(actions), Path.cwd()) as provider:
+    with Provider(script_of(actions), Path.cwd()) as provider:
         set_up("opencode", provider.endpoint.url, Path.home(), monkeypatch)
         recorder("record", "--", "opencode", "run", PROMPT)
 

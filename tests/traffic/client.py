@@ -4,8 +4,8 @@ from pathlib import Path
 
 import httpx
 
-from recorder.traffic.scripted import ScriptedModel
 from tests.agents_support import script_of
+from tests.traffic.provider import Provider
 
 TOOLS = {
     "read": ["filePath"],
@@ -42,7 +42,7 @@ def take_turn(model, messages, prompt, tools=TOOLS):
 
 def usage_of(*turns):
     """What the server reports for a script that is played to its end."""
-    with ScriptedModel(script_of(*turns), Path("/workspace")) as model:
+    with Provider(script_of(*turns), Path("/workspace")) as model:
         messages = []
         for _ in turns:
             take_turn(model, messages, "Go on.")

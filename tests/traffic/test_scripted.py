@@ -11,11 +11,11 @@ from recorder.model.errors import RecorderError
 from recorder.model.script import Edit
 from recorder.traffic.conversation import Call, Message
 from recorder.traffic.patches import whole_lines
-from recorder.traffic.scripted import ScriptedModel
 from recorder.traffic.scripts import load_script
 from tests.agents_support import script_of
 from tests.support import write_files
 from tests.traffic.client import TOOLS, ask, post, take_turn
+from tests.traffic.provider import Provider
 
 FIRST = [{"read": "a.py"}, {"shell": "ls"}, {"say": "First."}]
 SECOND = [{"say": "Second."}]
@@ -23,7 +23,7 @@ DELEGATING = [{"delegate": [{"shell": "inner"}, {"say": "Inner."}]}, {"say": "Ou
 
 
 def serving(*turns):
-    return ScriptedModel(script_of(*turns), Path("/workspace"))
+    return Provider(script_of(*turns), Path("/workspace"))
 
 
 def gist(reply):

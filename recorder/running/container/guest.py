@@ -5,6 +5,7 @@ import shutil
 import sys
 import uuid
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,11 +127,8 @@ class InContainer(Variant):
 
     def set_stage(self, task_turn: int, turn: int, watcher: WorkspaceWatcher) -> None:
         """What the task puts in the workspace for a turn is not the agent's work."""
-        watcher.turn, watcher.by_person = turn, True
-        self._place.begin_turn(task_turn)
-        if self._environment.stages[task_turn - 1].files:
-            watcher.catch_up()
-        watcher.by_person = False
+        with watcher.persons_edits(turn) if self._environment.stages[task_turn - 1].files else nullcontext():
+            self._place.begin_turn(task_turn)
 
     def move_in(self, launch: Launch, access: Access) -> Access:
         """Start the container. Call it after the first `invoke`, which may write configuration."""

@@ -67,7 +67,7 @@ class AgentContainer(ContainerPlace):
         self._guest = guest = access.guest or Guest()
         network: bool | str = self.environment.network and access.network
         relay = guest.port and self.blueprint.engine.network_within_reach
-        if guest.port and not relay and network:
+        if guest.port and not relay and self.environment.network:
             network = "host"
         with self._noting_problems():
             self.open(network, self._mounts(access))

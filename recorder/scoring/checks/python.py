@@ -132,4 +132,4 @@ def _read_answer(answer: bytes, kit: Kit) -> Score:
     return score
 
 
-KIND = Kind(_score, _inputs)
+KIND: Kind = Kind(_score, _inputs)

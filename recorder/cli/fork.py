@@ -1,0 +1,42 @@
+from typing import Annotated
+
+import typer
+
+from recorder.cli.common import (
+    AsJson,
+    Db,
+    NoSandbox,
+    SessionId,
+    Tape,
+    Trust,
+    interrupt_on_termination,
+    new_app,
+    open_store,
+)
+from recorder.cli.descent_display import print_descendant
+
+app = new_app()
+
+
+@app.command()
+def fork(
+    id: SessionId,
+    step: Annotated[int, typer.Option(help="Continue after this step; 0 is the start.")],
+    agent: Annotated[str, typer.Option("--agent", "-a", metavar="AGENT[:MODEL]", help="Who takes over.")],
+    prompt: Annotated[str | None, typer.Option(help="Say this first. Default: carry on.")] = None,
+    tape: Tape = False,
+    no_sandbox: NoSandbox = False,
+    trust: Trust = False,
+    as_json: AsJson = False,
+    db: Db = None,
+) -> None:
+    """Continue a session from the workspace as it was after one of its steps.
+
+    With a tape and the same CLI the conversation so far is exact; otherwise it is handed over as text.
+    """
+    from recorder.running.descent.fork import fork
+
+    interrupt_on_termination()
+    with open_store(db) as store:
+        session = fork(store, id, step, agent, prompt=prompt, tape=tape, no_sandbox=no_sandbox, trust=trust)
+    print_descendant(session, as_json=as_json)

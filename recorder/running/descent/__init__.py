@@ -1,0 +1,1 @@
+"""Sessions that start from another: reruns and forks."""
