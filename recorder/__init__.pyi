@@ -13,6 +13,7 @@ from .running.planning import prompt_task as prompt_task
 from .running.record import record as record
 from .running.run import run as run
 from .running.task_check import check_task as check_task
+from .running.task_export import export_task as export_task
 from .running.task_from.making import task_from as task_from
 from .scoring.rescoring import rescore as rescore
 from .sharing.export import export as export

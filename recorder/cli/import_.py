@@ -33,7 +33,8 @@ def import_(
     """Bring in sessions that were made elsewhere. Importing again adds only what is new.
 
     Formats are told by content: Opencode's database, export and JSON stream; the session files of Claude Code, Codex,
-    Gemini CLI, Cline and pi; Aider's chat history; ATIF; asciicast v1 to v3; and recorder's bundles and shared pages.
+    Gemini CLI, Cline and pi; Aider's chat history; ATIF; asciicast v1 to v3; Harbor's job folders; and recorder's
+    bundles and shared pages.
     """
     from recorder.importing import import_paths
 

@@ -108,6 +108,21 @@ def from_session(
     print_json(made.model_dump(mode="json")) if as_json else _print_made(made)
 
 
+@app.command(short_help="Write a task in Harbor's layout.")
+def export(
+    reference: Annotated[str, typer.Argument(metavar="TASK", help="A task folder or a built-in name.")],
+    folder: NewFolder,
+    image: Annotated[str | None, typer.Option(help="The base image. Default: one with Python and git.")] = None,
+    db: Db = None,
+) -> None:
+    """Write a task in Harbor's layout, with its command checks as the verifier. Says what does not carry over."""
+    from recorder.running.task_export import BASE_IMAGE, export_task
+    from recorder.tasks.loading import find_task
+
+    for remark in [*export_task(find_task(reference), folder, image=image or BASE_IMAGE), f"Wrote {folder}."]:
+        note(remark)
+
+
 def _print_report(report: "TaskReport") -> None:
     from recorder.cli.style import one_line, paint
 

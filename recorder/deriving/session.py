@@ -66,7 +66,8 @@ def _take_transcript(session: Session, transcript: Transcript) -> None:
     session.agent_version = transcript.agent_version or session.agent_version
     session.native_id = transcript.native_id or session.native_id
     session.prompt = session.prompt or next((step.text for step in session.steps if step.kind == "prompt"), None)
-    session.usage = priced(transcript.requests, session.model)
+    if transcript.requests or not session.imported:  # an import may have brought totals that its log lacks
+        session.usage = priced(transcript.requests, session.model)
     if session.origin == "rerun":  # its replies came from a tape
         session.usage.cost_usd, session.usage.cost_source = 0.0, "tape"
     session.notes = list(dict.fromkeys(session.notes + transcript.notes))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recorder.agents.registry import built_in_clis
-from recorder.importing import conversations
+from recorder.importing import conversations, harbor
 from recorder.importing.asciicast import import_asciicast
 from recorder.importing.conversations import NativeConversation
 from recorder.importing.histories import history_paths
@@ -27,11 +27,6 @@ from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.sharing.bundle_import import import_bundle, is_bundle
 from recorder.store import Store
-
-# What brings whole sessions rather than an agent's log: how to tell a file or folder of it, and how to import that.
-COLLECTIONS: list[tuple[Callable[[Path], bool], Callable[[Store, Path], Iterable[Session]]]] = [
-    (is_bundle, import_bundle),
-]
 
 _NOT_WALKED = {".git", "node_modules", ".venv", "__pycache__"}
 _LOOKS_LIKE_A_LOG = {".json", ".jsonl", ".ndjson", ".cast", ".db"}
@@ -93,7 +88,12 @@ class _Import:
     def _look_in_folder(self, folder: Path) -> None:
         if conversations.is_opencode_storage(folder):
             self._add_all(folder, conversations.from_opencode_storage(folder))
-        elif not self._add_collection(folder):
+        elif harbor.is_trial(folder):
+            self._take(harbor.import_trial(self.store, folder, self.logs.secrets))
+        elif harbor.is_job(folder):
+            for trial in sorted(filter(Path.is_dir, folder.iterdir())):
+                self.look_at(trial) if (trial / harbor.RESULT).exists() else self.result.passed_over.append(trial)
+        else:
             for path in sorted(folder.iterdir()):
                 linked_folder = path.is_symlink() and path.is_dir()
                 if not (
@@ -106,7 +106,10 @@ class _Import:
     def _look_at_file(self, path: Path) -> None:
         if path.resolve() == self.store.path and path not in self.named:
             return
-        if self._add_collection(path):
+        if is_bundle(path):
+            sessions: list[Session | None] = list(import_bundle(self.store, path))
+            for session in sessions or [None]:
+                self._take(session)
             return
         file = recognise(path)
         if file is None:
@@ -124,15 +127,6 @@ class _Import:
         if path in self.named or (path.suffix in _LOOKS_LIKE_A_LOG and path.stat().st_size):
             raise RecorderError(f"{path} {why_unrecognised(path)}. See the formats with: recorder import --help")
         self.result.passed_over.append(path)
-
-    def _add_collection(self, path: Path) -> bool:
-        for holds, import_collection in COLLECTIONS:
-            if holds(path):
-                sessions: list[Session | None] = list(import_collection(self.store, path))
-                for session in sessions or [None]:
-                    self._take(session)
-                return True
-        return False
 
     def add_files(self) -> None:
         alone = [file for file in self.files if file.path in self.named]

@@ -5,6 +5,7 @@ Starting files wait on the scheduler, and each worker fetches them the first tim
 """
 
 import pickle
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -89,6 +90,8 @@ def connect(store: Store, scheduler: str) -> Iterator[Remote]:
         from distributed import Client
     except ImportError:
         raise RecorderError("--scheduler needs Dask. Install recorder with its `dask` extra.") from None
+    if not re.fullmatch(r"(\w+://)?(\[[\da-fA-F:]+\]|[\w.-]+):\d{1,5}/?", scheduler):
+        raise RecorderError(f"{scheduler!r} is no scheduler's address. Write it as tcp://HOST:8786.")
     try:
         client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):

@@ -45,7 +45,7 @@ def rescore(
     store: Store,
     ids: Sequence[str] = (),
     *,
-    task: Path | None = None,
+    task: Path | str | None = None,
     check: str | None = None,
     setup: str | None = None,
     force: bool = False,

@@ -11,7 +11,7 @@ from recorder.scoring.rescoring_jobs import Skipped, Target
 from recorder.scoring.trust import NEEDS_TRUST, needs_trust
 from recorder.store import Store
 from recorder.store.sessions import list_sessions, load_session
-from recorder.tasks.loading import find_tasks, is_task_folder, load_task
+from recorder.tasks.loading import find_task, is_task_folder, load_task
 from recorder.tasks.stored import StoredTask, store_task, task_of
 
 
@@ -21,8 +21,10 @@ class Plan(NamedTuple):
     skipped: list[Skipped]
 
 
-def plan_rescoring(store: Store, ids: Sequence[str], folder: Path | None, added: Check | None, *, trust: bool) -> Plan:
-    given = None if folder is None else _one_task(store, folder)
+def plan_rescoring(
+    store: Store, ids: Sequence[str], folder: Path | str | None, added: Check | None, *, trust: bool
+) -> Plan:
+    given = None if folder is None else store_task(store, find_task(str(folder)))
     sessions = [load_session(store, id, steps=False) for id in ids] or _sessions_of(store, given)
     plan = Plan({session.id: session for session in sessions}, [], [])
     tasks = _Tasks(store)
@@ -49,13 +51,6 @@ def plan_rescoring(store: Store, ids: Sequence[str], folder: Path | None, added:
                 task = task._replace(task=task.task.model_copy(update={"prompts": prompts}))
             plan.targets.append(Target(session.id, task, only_add))
     return plan
-
-
-def _one_task(store: Store, folder: Path) -> StoredTask:
-    task, *others = find_tasks([str(folder)])
-    if others:
-        raise RecorderError(f"{folder} holds several tasks. Name one, or leave out --task to use each session's own.")
-    return store_task(store, task)
 
 
 def _sessions_of(store: Store, task: StoredTask | None) -> list[Session]:

@@ -18,8 +18,8 @@ TASK_FILE = "task.toml"
 REMOTE_REPOSITORY = re.compile(r"[^/]+:")  # git's own rule: a colon before any slash
 
 
-def load_task(folder: Path) -> Task:
-    folder = folder.resolve()
+def load_task(folder: Path | str) -> Task:
+    folder = Path(folder).resolve()
     if re.search("[\udc80-\udcff]", str(folder)):  # bytes that could not be decoded
         raise RecorderError(f"The path {str(folder)!r} is not text in this locale. Rename it, or set LANG=C.UTF-8.")
     _refuse_wrong_case(folder)
@@ -61,6 +61,13 @@ def find_tasks(references: Sequence[str]) -> list[Task]:
                     f"Two tasks are named '{task.name}': {first.folder} and {task.folder}. Rename one of the folders."
                 )
     return list(tasks.values())
+
+
+def find_task(reference: str) -> Task:
+    task, *others = find_tasks([reference])
+    if others:
+        raise RecorderError(f"{reference} holds several tasks. Name one.")
+    return task
 
 
 def builtin_task_names() -> list[str]:

@@ -55,8 +55,8 @@ END
 }
 
 
-def new_task(folder: Path) -> Task:
-    require_empty_folder(folder)
+def new_task(folder: Path | str) -> Task:
+    require_empty_folder(folder := Path(folder))
     for name, text in TEMPLATE.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")

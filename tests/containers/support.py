@@ -13,7 +13,9 @@ from recorder.model.scratch import remove_path
 from tests.support import missing, need, recorder_json, write_files
 
 BASE = "localhost/recorder-test-base"
-PROGRAMS = "bash cat chmod chown grep id ln ls mkdir mkfifo mv rm sh sleep stat stty tail tar touch"
+PROGRAMS = (
+    "bash cat chmod chown cp find grep id ln ls mkdir mkfifo mktemp mv rm sh sleep stat stty tail tar timeout touch"
+)
 OPENCODES_LIBRARIES = ("libpthread.so.0", "libdl.so.2", "libm.so.6")
 ACCOUNTS = "root:x:0:0::/root:/bin/sh\nworker:x:1234:1234::/home/worker:/bin/sh\n"
 # A bridge takes longer to make than the rest of a container.

@@ -81,4 +81,4 @@ def test_an_unreachable_scheduler_is_named(tmp_path):
     address = free_address()
     last_line = recorder("run", "project-card", "-a", "nop", "--scheduler", address, status=1).stderr.splitlines()[-1]
     assert last_line == f"No Dask scheduler answers at {address}. Start one with: dask scheduler"
-    assert "No Dask scheduler" in refusal("rescore", "--scheduler", "not an address")
+    assert "no scheduler's address" in refusal("rescore", "--scheduler", "not an address")

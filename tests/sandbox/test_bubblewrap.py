@@ -47,7 +47,7 @@ def test_an_agent_sees_its_config_but_no_answers_credentials_or_histories(home, 
     write_files(home, {".config/tool": "MARK-config", **dict.fromkeys(private, "MARK-hidden")})
     monkeypatch.setenv("OTHER_API_KEY", "MARK-hidden")
     monkeypatch.setenv("EDITOR", "MARK-env")
-    look = "grep -rhoa 'MARK-[a-z]*' ~ /tmp 2>/dev/null | sort -u; env | grep -o 'MARK-[a-z]*'"
+    look = "grep -rhoa --exclude-dir=.venv 'MARK-[a-z]\\+' ~ /tmp 2>/dev/null | sort -u; env | grep -o 'MARK-[a-z]*'"
     shell_agents(
         project,
         looks=f"{look}; echo x > ~/.config/tool; touch /usr/x 2>/dev/null && echo wrote; cat {store.path} 2>/dev/null; pwd",

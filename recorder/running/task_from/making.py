@@ -43,7 +43,7 @@ class MadeTask(Model):
 def task_from(
     store: Store,
     session: Session,
-    folder: Path,
+    folder: Path | str,
     *,
     turn: int = 1,
     commit: str | None = None,
@@ -54,7 +54,7 @@ def task_from(
     no_sandbox: bool = False,
 ) -> MadeTask:
     """`session` comes with its steps. `commit` and `repository` give the starting files where the store has none."""
-    require_empty_folder(folder)
+    require_empty_folder(folder := Path(folder))
     if session.status == "running":
         raise RecorderError(f"Session {session.short_id} is still running. Wait until it has ended.")
     redactor = (

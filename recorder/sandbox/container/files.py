@@ -5,6 +5,8 @@ GNU tar inside the container is the quick way. The engine's `cp` serves images t
 
 import io
 import os
+import re
+import shlex
 import stat
 import subprocess
 import tarfile
@@ -27,6 +29,8 @@ _GNU_TAR = (
 )
 _TYPES = {tarfile.DIRTYPE: stat.S_IFDIR, tarfile.SYMTYPE: stat.S_IFLNK, tarfile.FIFOTYPE: stat.S_IFIFO}
 _ATTRIBUTES = ("SCHILY.acl.", "SCHILY.xattr.")
+
+Members = Iterator[tuple[str, tarfile.TarInfo, tarfile.TarFile]]
 
 
 def is_within(path: str, folders: Collection[str]) -> bool:
@@ -75,13 +79,18 @@ def take_files(
 ) -> Layer:
     """The paths themselves, and the folders with all that is in them. `keep` stores content and returns its hash."""
     layer = Layer()
-    for path, member, archive in _members(container, paths, folders):
+    if not (paths or folders):
+        return layer
+    by_tar = _pack_with_tar(container, paths, folders)
+    for path, member, archive in _packed(container) if by_tar else _copied(container, paths, folders):
         if member.size > MAX_FILE_BYTES:
             layer.unsaved.append(f"/{path}, which is larger than {MAX_FILE_BYTES // 10**6} MB")
         elif entry := _entry(member, archive, layer.files, keep):
             attributes = {name: value for name, value in member.pax_headers.items() if name.startswith(_ATTRIBUTES)}
             layer.files[path] = entry
             layer.details[path] = Details(member.uid, member.gid, member.mtime, attributes or None)
+    if not by_tar:
+        _ask_for_owners(container, layer)
     return layer
 
 
@@ -98,18 +107,29 @@ def _entry(member: tarfile.TarInfo, archive: tarfile.TarFile, seen: Tree, keep: 
     return Entry(kind | mode, keep(os.fsencode(member.linkname))) if kind else None
 
 
-def _members(
-    container: Container, paths: Sequence[str], folders: Sequence[str]
-) -> Iterator[tuple[str, tarfile.TarInfo, tarfile.TarFile]]:
-    if not (paths or folders):
-        return
+def _pack_with_tar(container: Container, paths: Sequence[str], folders: Sequence[str]) -> bool:
     alone, whole = (container.new_file(os.fsencode("".join(f"{p}\0" for p in names)))[1] for names in (paths, folders))
     selection = f"--null --no-recursion -T {alone} --recursion -T {whole}"
     options = "--format=posix --pax-option=delete=atime,delete=ctime --sparse --ignore-failed-read"
-    if container.order(f"{_GNU_TAR} {options} -cf {OUTBOX}/taken {selection}").code <= 1:  # 1: a file was changing
-        with container.take_file("taken") as file, tarfile.open(fileobj=file, mode="r:") as archive:
-            yield from ((member.name, member, archive) for member in archive)
-        return
+    return container.order(f"{_GNU_TAR} {options} -cf {OUTBOX}/taken {selection}").code <= 1  # 1: a file was changing
+
+
+def _packed(container: Container) -> Members:
+    with container.take_file("taken") as file, tarfile.open(fileobj=file, mode="r:") as archive:
+        yield from ((member.name, member, archive) for member in archive)
+
+
+def _ask_for_owners(container: Container, layer: Layer) -> None:
+    """`cp` says that all is root's."""
+    paths = list(layer.details)
+    for some in (paths[start : start + 500] for start in range(0, len(paths), 500)):
+        answer = container.order(shlex.join(["stat", "-c", "%u %g", *(f"/{path}" for path in some)]))
+        owners = re.findall(rb"^(\d+) (\d+)$", answer.output, re.MULTILINE)
+        for path, (uid, gid) in zip(some, owners, strict=True) if len(owners) == len(some) else ():
+            layer.details[path] = layer.details[path]._replace(uid=int(uid), gid=int(gid))
+
+
+def _copied(container: Container, paths: Sequence[str], folders: Sequence[str]) -> Members:
     wanted = set(paths)
     for top in sorted({path.partition("/")[0] for path in (*paths, *folders)}):
         argv = [container.engine.program, "cp", f"{container.name}:/{top}", "-"]
