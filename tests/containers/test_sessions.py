@@ -60,7 +60,8 @@ touch -d @1000000 /srv/owned /app/dated; echo kept >/data/file; mv /app/folder /
 AS_LEFT = r"""[ ! -e /etc/motd -a ! -e /app/old -a -d /app/empty -a -L /srv/link -a -p /srv/pipe -a -p /app/pipe ] &&
 [ -f '/srv/a b/line
 break' -a -s /srv/twin -a -s /data/file -a "$(stat -c %Y /srv/owned /app/dated)" = $'1000000\n1000000' ] &&
-[ "$(stat -c %u:%g:%a /srv/owned /app/owned /app/renamed/theirs)" = $'1234:77:4750\n1234:77:4750\n1234:0:644' ]"""
+[ "$(stat -c %u:%g:%a /srv/owned /app/owned /app/renamed/theirs)" = $'1234:77:4750\n1234:77:4750\n1234:0:644' ] &&
+ln /app/dated /srv/dated"""
 
 
 @pytest.mark.parametrize("without_tar", [False, True])

@@ -42,6 +42,8 @@ _STOP_AGENT = f'read -r pid <{OUTBOX}/agent && [ "$pid" -gt 1 ] && [ -d "/proc/$
 class AgentContainer(ContainerPlace):
     """If it fails, the turn ends as an error and the batch goes on."""
 
+    mounts_workspace = True
+
     def __init__(self, blueprint: Blueprint, setting: Setting, overlay: Overlay, scratch: Path) -> None:
         super().__init__(blueprint, setting, overlay, scratch)
         self.setting = setting

@@ -1,4 +1,4 @@
-"""A stored state of a task's container, brought back. The workspace is a folder of ours, mounted where it was."""
+"""A stored state of a task's container, brought back."""
 
 import os
 import shlex
@@ -54,6 +54,10 @@ def run_script(path: str, *, in_bash: bool = False) -> str:
 class ContainerPlace:
     """The container starts when it is first needed, since only then is it known what to mount."""
 
+    # An agent's workspace is a folder of ours, so that we see each change. A check's is copied in, since a file
+    # cannot be renamed or linked across a mount, and verifiers do that.
+    mounts_workspace = False
+
     def __init__(self, blueprint: Blueprint, setting: Setting, overlay: Overlay, scratch: Path) -> None:
         self.blueprint, self.store, self.environment = blueprint, blueprint.store, blueprint.environment
         self.folder, self.cwd = scratch / "workspace", Path(setting.workdir or "/")
@@ -70,7 +74,9 @@ class ContainerPlace:
         self.tree: Tree = {path: entry for path, entry in tree.items() if entry}
         self.folder.mkdir()
         self.folder.chmod(0o755)
-        write_entries(self.store, self.tree, self.folder, self._modified_at)
+        self._mounted = self.mounts_workspace and bool(self._prefix)
+        if self.mounts_workspace:
+            write_entries(self.store, self.tree, self.folder, self._modified_at)
 
     def _modified_at(self, path: str) -> float:
         return self._details.get(self._prefix + path, Details()).modified_at or time.time()
@@ -90,7 +96,7 @@ class ContainerPlace:
             options.append(f"--cpus={min(environment.cpus, os.cpu_count() or 1):g}")
         if environment.memory_mb:
             options += [f"--memory={environment.memory_mb}m", f"--memory-swap={environment.memory_mb}m"]
-        workspace = [Mount(self.folder, str(self.cwd), writable=True)] if self._prefix else []
+        workspace = [Mount(self.folder, str(self.cwd), writable=True)] if self._mounted else []
         container = Container(blueprint.engine, blueprint.image.id, options, [*workspace, *mounts])
         self._container = self._cleanup.enter_context(closing(container))
         self._restore_files()
@@ -106,8 +112,10 @@ class ContainerPlace:
         """All that could not be done from outside: other folders, owners, special bits and attributes."""
         workdir = shlex.quote(str(self.cwd))
         lines = [f": >{OUTBOX}/started; mkdir -p {_HARBORS_FOLDERS}; chmod 777 {_HARBORS_FOLDERS}"]
-        if self._prefix:
+        if self._mounted:
             lines.append(f"[ -O {workdir} ] || chown -hR 0:0 {workdir}")
+        elif self._prefix:
+            lines.append(f"rm -rf {workdir}; mkdir -p {workdir}")
         if removed := [f"/{path}" for path in self.layer.removed]:
             lines += [f"rm -rf {shlex.join(removed[n : n + 500])}" for n in range(0, len(removed), 500)]
         self.container.order("\n".join(lines))
@@ -115,7 +123,7 @@ class ContainerPlace:
         unusual = {
             path: entry
             for path, entry in inside.items()
-            if not self._prefix
+            if not self._mounted
             or entry.mode & 0o7000
             or self._details.get(path, Details())._replace(modified_at=None) != Details()
         }
