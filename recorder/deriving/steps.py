@@ -10,6 +10,8 @@ from recorder.store.terminal import last_output
 from recorder.terminal.text import plain_text
 
 OUTPUT_KEPT_BYTES = 8000
+MAX_STEPS = 150_000  # the most that a bundle has room for
+OMISSION_NOTE = "Steps are left out of the middle: "
 
 
 def steps_from_transcript(session: Session, transcript: Transcript) -> list[Step]:
@@ -26,7 +28,12 @@ def steps_from_transcript(session: Session, transcript: Transcript) -> list[Step
         step.turn = max(turn, 1)
     logged = {step.turn for step in transcript.steps if _opens_turn(step)}
     unlogged = [_prompt(turn) for turn in session.turns if turn.n not in logged]
-    return _numbered(sorted(unlogged + transcript.steps, key=lambda step: step.turn))
+    steps = sorted(unlogged + transcript.steps, key=lambda step: step.turn)
+    session.notes = [note for note in session.notes if not note.startswith(OMISSION_NOTE)]
+    if len(steps) > MAX_STEPS:
+        session.notes.append(f"{OMISSION_NOTE}{len(steps) - MAX_STEPS:,}, past the limit of {MAX_STEPS:,}.")
+        del steps[MAX_STEPS // 2 : -MAX_STEPS // 2]
+    return _numbered(steps)
 
 
 def steps_without_log(store: Store, session: Session) -> list[Step]:

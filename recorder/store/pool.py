@@ -15,6 +15,7 @@ from recorder.store.database import Store
 
 P = ParamSpec("P")
 T = TypeVar("T")
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 ORPHAN_GRACE_S = 4  # for a worker to end its agent after the recorder was killed
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -42,7 +43,7 @@ class _Pool(ProcessPoolExecutor):
 def process_pool(store: Store, workers: int) -> Iterator[Executor]:
     """Leaving it by an exception interrupts the jobs, as Ctrl-C does. No worker outlives this process for long."""
     others = set(multiprocessing.active_children())
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context = multiprocessing.get_context(START_METHOD)
     with _Pool(workers, context, _start_worker) as pool:
         with store.closed():  # SQLite's locks do not survive a fork
             pool.submit(int).result()

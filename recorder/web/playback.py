@@ -58,7 +58,7 @@ def _why_no_terminal(store: Store, session: Session, drawn: bool) -> str | None:
     recorded = terminal_extent(store, session.id)[0]
     if recorded > MAX_TERMINAL_BYTES:
         return f"{size(recorded)} is too much for a browser. Play it with: recorder replay {session.short_id}"
-    return None if recorded else "nothing has been printed."
+    return None if recorded else "nothing was printed, or it was left out."
 
 
 def _times(steps: Sequence[Step], starts: Sequence[float | None], axis: Waterfall | None) -> dict[str, Any]:

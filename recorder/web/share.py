@@ -13,6 +13,7 @@ from recorder.sharing.outgoing import Contents, Outgoing, outgoing
 from recorder.sharing.output import STDOUT, output_file
 from recorder.store import Store
 from recorder.web.pages import sessions_page
+from recorder.web.playback import MAX_TERMINAL_BYTES
 
 
 def share(
@@ -25,9 +26,10 @@ def share(
     extra: Sequence[str] = (),
 ) -> list[str]:
     """Write the page, which `import` also reads. Returns lines that say what it holds and what was replaced."""
+    contents = (contents or Contents())._replace(max_terminal_bytes=MAX_TERMINAL_BYTES)
     with (
         output_file(path, store) as file,
-        outgoing(store, ids, contents or Contents(), redact=redact, extra=extra) as out,
+        outgoing(store, ids, contents, redact=redact, extra=extra) as out,
     ):
         written = _write_page(out, file)
         return out.summary() + [f"Wrote {path} ({size(written)})."] * (str(path) != STDOUT)

@@ -1,6 +1,6 @@
 """Time `share` beside claude-code-transcripts, and how soon the page can be used.
 
-    python -m tests.benchmarks.bench_share [--peer PATH/TO/claude-code-transcripts] [--log CLAUDE_SESSION.jsonl]
+    python -m tests.benchmarks.bench_share [--log CLAUDE_SESSION.jsonl]
 
 Without --log the session is made up: 5,000 steps in a 40 MB log. Times are medians of whole processes.
 """
@@ -9,12 +9,12 @@ import argparse
 import resource
 import statistics
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from tests.benchmarks.measuring import isolated, peer
 from tests.support import RECORDER
 from tests.web.support import launch_chromium, write_long_log
 
@@ -27,7 +27,7 @@ def timed(command, home):
     return time.perf_counter() - began, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def time_commands(log, folder, peer, repeats):
+def time_commands(log, folder, theirs, repeats):
     times = {}
     for repeat in range(repeats):
         store = ["--db", folder / f"{repeat}.db"]
@@ -35,8 +35,8 @@ def time_commands(log, folder, peer, repeats):
             "recorder import": [RECORDER, "import", log, *store],
             "recorder share": [RECORDER, "share", "last", "-o", folder / "page.html", *store],
         }
-        if peer:
-            commands["claude-code-transcripts"] = [peer, "json", log, "-o", folder / f"peer-{repeat}"]
+        if theirs:
+            commands["claude-code-transcripts"] = [theirs, "json", log, "-o", folder / f"peer-{repeat}"]
         for name, command in commands.items():
             times.setdefault(name, []).append(timed(command, folder))
     for name, runs in times.items():
@@ -66,15 +66,13 @@ def time_page(path, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", type=Path)
     parser.add_argument("--log", type=Path)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with isolated() as folder:
         log = options.log or write_long_log(folder / "session.jsonl", 5000, read_lines=180)
         print(f"A log of {log.stat().st_size / 1e6:.1f} MB")
-        time_commands(log, folder, options.peer, options.repeats)
+        time_commands(log, folder, peer("claude-code-transcripts"), options.repeats)
         print(f"A page of {(folder / 'page.html').stat().st_size / 1e6:.1f} MB")
         time_page(folder / "page.html", options.repeats)
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from recorder import import_paths, load_session
 from tests.support import recorder, recorder_json, shell_agents, write_files
+from tests.web.support import write_long_log
 
 CAP_BYTES = 600_000_000
 
@@ -54,3 +56,15 @@ def test_folders_nested_without_end_are_cut_off_and_cleared_away(tmp_path, monke
     assert [session["outcome"] for session in sessions] == ["passed", "passed"]
     assert "nested over 200 folders deep" in sessions[0]["notes"][0]
     assert list(tmp_path.glob("scratch/*/*")) == []
+
+
+def test_steps_past_the_limit_go_from_the_middle_and_still_count(store, tmp_path, monkeypatch):
+    log = write_long_log(tmp_path / "log.jsonl", 100)
+    (whole,) = recorder_json("import", log, "--db", tmp_path / "whole.db")
+    steps = recorder_json("show", "last", "--db", tmp_path / "whole.db")["steps"]
+    monkeypatch.setattr("recorder.deriving.steps.MAX_STEPS", 20)
+    import_paths(store, [log])
+    cut = load_session(store, "last")
+    assert [step.text for step in cut.steps] == [step["text"] for step in steps[:10] + steps[-10:]]
+    assert f"middle: {len(steps) - 20}, past the limit of 20." in cut.notes[-1]
+    assert cut.usage.model_dump() == whole["usage"]

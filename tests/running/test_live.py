@@ -10,7 +10,7 @@ import pytest
 from recorder.agents.names import cli_started_by
 from tests.agents.user_setup import KEY, set_up
 from tests.agents_support import each_cli, need_agent, script_of, stored_evidence
-from tests.support import RECORDER, git, need, recorder, recorder_json, wait_until, write_files
+from tests.support import RECORDER, git, need, processes_with, recorder, recorder_json, wait_until, write_files
 from tests.traffic.provider import Provider
 
 FIX = [{"read": "calc.py"}, {"edit": {"path": "calc.py", "old": "a - b", "new": "a + b"}}, {"say": "It adds now."}]
@@ -24,7 +24,9 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PWD", str(folder))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    return folder
+    yield folder
+    for daemon in processes_with(str(folder)):  # Cline leaves one for its next start, and `record` lets it
+        daemon.kill()
 
 
 @contextmanager
