@@ -1,5 +1,7 @@
 """The `recorder` command. Each subcommand is a module with a typer `app`, imported only when it is asked for."""
 
+import atexit
+import gc
 import importlib
 import sys
 
@@ -43,6 +45,9 @@ _MODULES = {"import": "import_", "list": "list_"}
 
 
 def main() -> None:
+    # We make many objects and few cycles, so the usual searches for garbage, and the last at exit, are time lost.
+    gc.set_threshold(100_000, 20, 20)
+    atexit.register(gc.freeze)
     sys.exit(_dispatch(sys.argv[1:]))
 
 

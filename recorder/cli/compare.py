@@ -1,4 +1,3 @@
-import gc
 from typing import Annotated, Literal
 
 import typer
@@ -49,7 +48,6 @@ def compare(
         raise UsageError(f"--json and --format {output} exclude each other. Give one of them.")
     if fail_on_regression and baseline is None:
         raise UsageError("--fail-on-regression needs something to compare with. Add --baseline.")
-    gc.disable()  # all that is made lives to the end, and searching it for garbage takes a fifth of the time
     with open_store(db) as store:
         comparison = compare_sessions(
             store,

@@ -1,4 +1,3 @@
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +25,6 @@ def share(
     from recorder.sharing.selection import Contents
     from recorder.web.share import share
 
-    gc.disable()  # this job is short and makes no cycles, but so many objects that looking for them is slow
     contents = Contents(with_workspace, with_solution, with_logs, with_tape)
     with open_store(db) as store:
         for line in share(store, ids, out, contents=contents, redact=not no_redact, extra=redact or ()):

@@ -1,6 +1,7 @@
 """Bring all that is derived about a session up to date with its evidence."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from recorder.deriving.attribution import attribute
 from recorder.deriving.measures import measure
@@ -92,10 +93,11 @@ def _mark_shown(session: Session, changes: Sequence[Change]) -> list[Change]:
 
 
 def _take_changes(store: Store, session: Session, changes: Sequence[Change]) -> None:
-    session.files = summarize(file_diff(store, change) for change in agents_work(changes))
+    summary_of = cache(lambda change: file_diff(store, change).summary)  # most files are changed by one step only
+    session.files = summarize(map(summary_of, agents_work(changes)))
     by_step = work_by_step(changes)
     for step in session.steps:
-        step.files = summarize(file_diff(store, change) for change in by_step.get(step.n, []))
+        step.files = summarize(map(summary_of, by_step.get(step.n, [])))
     session.notes = [note for note in session.notes if not note.startswith(IGNORED_EDITS_NOTE)]
     if edited := edited_ignored_files(session, changes):
         more = f" and {len(edited) - 5} more" if len(edited) > 5 else ""
@@ -110,10 +112,10 @@ def edited_ignored_files(session: Session, changes: Sequence[Change]) -> list[st
 
 
 def _take_described_edits(session: Session) -> None:
-    diffs = []
+    summaries = []
     for step in session.steps:
         if step.edits and step.ok is not False:
-            own = [described_diff(edit) for edit in step.edits]
+            own = [described_diff(edit).summary for edit in step.edits]
             step.files, step.attribution = summarize(own), "described"
-            diffs += own
-    session.files = summarize(diffs)
+            summaries += own
+    session.files = summarize(summaries)

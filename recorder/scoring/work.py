@@ -72,6 +72,6 @@ class Work:
             session.steps = [step for step in session.steps if step.turn <= self._until]
         if self._until or self._inherited:
             earlier = session.measures.usage_by_turn[: len(session.turns) - 1]
-            session.files = summarize(self.diffs)
+            session.files = summarize(diff.summary for diff in self.diffs)
             session.measures = measure(session).model_copy(update={"usage_by_turn": earlier})
         return session

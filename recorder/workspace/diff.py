@@ -169,14 +169,13 @@ def described_diff(edit: DescribedEdit) -> FileDiff:
     return FileDiff(edit.path, edit.status, old.encode(), new.encode())
 
 
-def summarize(diffs: Iterable[FileDiff]) -> list[FileSummary]:
+def summarize(parts: Iterable[FileSummary]) -> list[FileSummary]:
     """One for each path, though a path may have several diffs."""
     summaries: dict[str, FileSummary] = {}
-    for diff in diffs:
-        summary = diff.summary
-        if earlier := summaries.get(diff.path):
-            summary.added += earlier.added
-            summary.removed += earlier.removed
-            summary.status = "added" if earlier.status == "added" and summary.status != "deleted" else summary.status
-        summaries[diff.path] = summary
+    for part in parts:
+        if earlier := summaries.get(part.path):
+            status = "added" if earlier.status == "added" and part.status != "deleted" else part.status
+            counts = {"added": earlier.added + part.added, "removed": earlier.removed + part.removed}
+            part = part.model_copy(update={"status": status, **counts})
+        summaries[part.path] = part
     return list(summaries.values())

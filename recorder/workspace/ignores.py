@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class _Pattern(NamedTuple):
 class IgnoreMatcher:
     def __init__(self, ignores: Ignores, housekeeping: Iterable[str] = ()) -> None:
         self.ignores = ignores
-        self._housekeeping = _compile(housekeeping)
+        self._housekeeping = _compile(tuple(housekeeping))
         self._patterns: dict[str, list[_Pattern]] = {}
         self._folders: dict[str, bool] = {"": False}
         self._tracked = {str(part) for path in map(Path, ignores.tracked) for part in (path, *path.parents)}
@@ -75,13 +76,14 @@ class IgnoreMatcher:
             folder = path[: end + 1]
             if folder in self.ignores.rules:
                 if folder not in self._patterns:
-                    self._patterns[folder] = _compile(self.ignores.rules[folder])
+                    self._patterns[folder] = _compile(tuple(self.ignores.rules[folder]))
                 if (verdict := _last_match(self._patterns[folder], path[end + 1 :], is_directory)) is not None:
                     return verdict
         return False
 
 
-def _compile(lines: Iterable[str]) -> list[_Pattern]:
+@lru_cache(maxsize=256)
+def _compile(lines: tuple[str, ...]) -> list[_Pattern]:
     """Last line first. As in git, a pattern is about a whole path: its folders are judged on their own."""
     patterns = []
     for line in lines:

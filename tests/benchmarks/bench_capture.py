@@ -12,6 +12,17 @@ from tests.benchmarks.measuring import isolated, report, side_by_side, source_li
 from tests.support import RECORDER
 
 ASCIINEMA = [sys.executable, "-m", "asciinema", "rec", "--quiet", "--overwrite"]
+# What the kernel's pty alone takes.
+DISCARD = """
+import contextlib, os, sys
+pid, master = os.forkpty()
+if not pid:
+    os.execvp("cat", ["cat", sys.argv[1]])
+with contextlib.suppress(OSError):
+    while os.read(master, 65536):
+        pass
+os.wait()
+"""
 
 
 def flood(folder):
@@ -20,10 +31,9 @@ def flood(folder):
     data.write_bytes((coloured * (10**8 // len(coloured) + 1))[: 10**8])
     os.environ["OPENAI_API_KEY"] = f"sk-{secrets.token_urlsafe(40)}"
     # Both pass the output on, to /dev/null.
-    ours, theirs = side_by_side(
-        [[RECORDER, "record", "--", "cat", data], [*ASCIINEMA, "-c", f"cat {data}", folder / "flood.cast"]]
-    )
-    print(f"100 MB, recorder:  {ours}\n100 MB, asciinema: {theirs}")
+    commands = [[RECORDER, "record", "--", "cat", data], [*ASCIINEMA, "-c", f"cat {data}", folder / "flood.cast"]]
+    ours, theirs, floor = side_by_side([*commands, [sys.executable, "-S", "-c", DISCARD, data]], rounds=9)
+    print(f"100 MB, recorder:  {ours}\n100 MB, asciinema: {theirs}\nRead and dropped:  {floor}")
     ratio = theirs.wall_s / ours.wall_s
     report("Flood", f"{ratio:.2f}x as fast as asciinema", "2x", ratio >= 2)
     tenfold = time_once([RECORDER, "record", "--", "cat", *[data] * 10])

@@ -71,3 +71,9 @@ def confined(session):
 """
     assert values(run_one(store, checks_for("c.py", "confined"), files={"tests/c.py": source})) == {"confined": 1}
     assert not (tmp_path / f"/tmp/{tmp_path.name}-mark").exists()
+
+
+def test_a_function_remembers_nothing_of_the_session_before(store):
+    source = "seen = []\ndef first(session):\n    seen.append(session.id)\n    return len(seen) == 1"
+    task = write_task(checks_for("c.py", "first"), {"tests/c.py": source})
+    assert [values(each) for each in run_agents(store, task, one=FIX, two=FIX).values()] == [{"first": 1}] * 2

@@ -2,7 +2,9 @@
 
 import ast
 import json
+import os
 import posixpath
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -103,7 +105,8 @@ def _kept_process(sandbox: Sandbox, kit: Kit) -> Iterator[subprocess.Popen[bytes
             try:
                 yield process
             finally:
-                process.kill()
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 def _ask(process: subprocess.Popen[bytes], request: bytes, timeout_s: float) -> bytes:

@@ -1,7 +1,7 @@
 """The confined process in which Python checks run.
 
-Given a folder, it scores the one request there. Otherwise it reads requests from stdin, each in a fork of its own, so
-that no call sees what another did and none pays for starting Python.
+Given a folder, it scores the one request there. Otherwise it reads requests from stdin. Each check gets a fork of its
+own, so that none sees what another did and none pays for starting Python, and each call gets a fresh module.
 """
 
 import gc
@@ -11,6 +11,7 @@ import os
 import signal
 import sys
 import traceback
+from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from recorder.model.score import Score
 from recorder.model.session import Session
 
 MAX_REASON = 4000
+KEPT_FORKS = 16
+_LIBRARIES = list(sys.path)
 
 
 def answer(request: bytes) -> bytes:
@@ -37,10 +40,10 @@ def answer(request: bytes) -> bytes:
 def _load(file: str, source: str) -> Any:
     spec = importlib.util.spec_from_loader(Path(file).stem, loader=None)
     assert spec is not None
-    module = sys.modules.setdefault(f"check_{spec.name}", importlib.util.module_from_spec(spec))
+    module = sys.modules[f"check_{spec.name}"] = importlib.util.module_from_spec(spec)
     module.__name__, module.__file__ = f"check_{spec.name}", file
     # The workspace comes last, so that no file of the agent's stands in for a library.
-    sys.path[:] = [str(Path(file).parent), *sys.path, os.getcwd()]
+    sys.path[:] = [str(Path(file).parent), *_LIBRARIES, os.getcwd()]
     exec(compile(source, file, "exec"), module.__dict__)
     return module
 
@@ -62,6 +65,34 @@ def _as_score(result: object) -> Score:
     return Score(value=score.value, reason=score.reason[:MAX_REASON], feedback=score.feedback, flagged=score.flagged)
 
 
+class _Fork:
+    """Answers the requests of one check until it hangs or crashes."""
+
+    def __init__(self) -> None:
+        self._ours, theirs = Pipe()
+        self._pid = os.fork()
+        if not self._pid:
+            try:
+                self._ours.close()
+                while True:
+                    theirs.send_bytes(answer(theirs.recv_bytes()))
+            finally:
+                os._exit(0)
+        theirs.close()
+
+    def ask(self, request: bytes, timeout_s: float) -> bytes:
+        """Raises TimeoutError, or EOFError or another OSError for a crash."""
+        self._ours.send_bytes(request)
+        if not self._ours.poll(timeout_s):
+            raise TimeoutError
+        return self._ours.recv_bytes()
+
+    def end(self) -> None:
+        os.kill(self._pid, signal.SIGKILL)
+        os.waitpid(self._pid, 0)
+        self._ours.close()
+
+
 def _serve() -> None:
     requests, replies = sys.stdin.buffer, os.dup(1)
     for stream in (1, 2):
@@ -69,21 +100,19 @@ def _serve() -> None:
     Session.model_rebuild()
     Score.model_rebuild()
     gc.freeze()
+    forks: dict[bytes, _Fork] = {}  # by the request's first line
     while line := requests.readline():
         timeout_s, size = line.split()
         request = requests.read(int(size))
-        reading, writing = os.pipe()
-        if not (child := os.fork()):
-            signal.setitimer(signal.ITIMER_REAL, float(timeout_s))
-            with open(writing, "wb") as pipe:
-                pipe.write(answer(request))
-            os._exit(0)
-        os.close(writing)
-        with open(reading, "rb") as pipe:
-            reply = pipe.read()
-        if status := os.waitpid(child, 0)[1]:
-            hung = os.waitstatus_to_exitcode(status) == -signal.SIGALRM
-            what = f"did not finish in {float(timeout_s):g} s" if hung else "crashed"
+        if (check := request.partition(b"\n")[0]) not in forks:
+            if len(forks) == KEPT_FORKS:
+                forks.pop(next(iter(forks))).end()
+            forks[check] = _Fork()
+        try:
+            reply = forks[check].ask(request, float(timeout_s))
+        except (EOFError, OSError) as error:
+            forks.pop(check).end()
+            what = f"did not finish in {float(timeout_s):g} s" if isinstance(error, TimeoutError) else "crashed"
             reply = json.dumps({"broke": {"what": what, "detail": ""}}).encode() + b"\n"
         with open(replies, "wb", closefd=False) as pipe:
             pipe.write(reply)
