@@ -1,7 +1,6 @@
 """Run a plan's sessions side by side, retrying what was the provider's fault."""
 
 import fcntl
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -20,6 +19,7 @@ from recorder.running.resuming import settle_earlier_sessions
 from recorder.running.workers import Workers, workers_for
 from recorder.store import Store
 from recorder.store.batches import Typical, save_plan
+from recorder.store.pool import cores
 
 RETRIED = ("rate_limit", "provider")
 RETRIES = 2
@@ -64,7 +64,7 @@ class Progress:
 
 def default_jobs() -> int:
     """Few enough that agents do not slow each other down, which would spoil their times."""
-    return min(4, os.cpu_count() or 1)
+    return min(4, cores())
 
 
 def run_batch(

@@ -18,7 +18,7 @@ from recorder.scoring.kit import Options
 from recorder.scoring.rescoring_jobs import Job, Rescored, Skipped, Worker, run_job
 from recorder.scoring.rescoring_plan import plan_rescoring
 from recorder.store import Store
-from recorder.store.pool import process_pool
+from recorder.store.pool import cores, process_pool
 from recorder.terminal.text import plain_text
 
 MOST_PER_JOB = 20
@@ -66,7 +66,7 @@ def rescore(
     remove_abandoned_scratch()
     with store.keeping_blobs():
         plan = plan_rescoring(store, ids, task, added, trust=trust)
-        workers = min(jobs or _cores(), len(plan.targets))
+        workers = min(jobs or cores(), len(plan.targets))
         # Neighbours share their starting files, which a worker then writes out only once.
         targets = sorted(plan.targets, key=lambda target: plan.before[target.id].setting.start_tree or "")
         size = max(1, min(MOST_PER_JOB, len(targets) // (8 * workers or 1)))
@@ -100,10 +100,6 @@ def added_check(command: str) -> Check:
     if len(name) > LONGEST_NAME or name != command:
         name = f"{name[: LONGEST_NAME - 9]} [{digest(command)[:6]}]"
     return Check(name=name, run=command)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _run(store: Store, jobs: list[Job], workers: int, executor: Executor | None) -> Iterator[list[Rescored | Skipped]]:

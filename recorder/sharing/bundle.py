@@ -1,7 +1,5 @@
 """Write a bundle: a ZIP file whose members are compressed with zstd, as the store has them."""
 
-import base64
-import io
 import zipfile
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -38,13 +36,6 @@ def write_bundle(out: Outgoing, file: BinaryIO) -> None:
                     f"parts, {size(layout.MAX_JSON_BYTES)} for a transcript). Export fewer sessions, or fewer parts."
                 )
             archive.writestr(zipfile.ZipInfo(name), data)
-
-
-def embedded_bundle(out: Outgoing) -> str:
-    """An HTML element that no browser runs or shows, and that `import` finds in a page."""
-    file = io.BytesIO()
-    write_bundle(out, file)
-    return f"{layout.PAGE_START}{base64.b64encode(file.getbuffer()).decode()}{layout.PAGE_END}"
 
 
 def _members(out: Outgoing) -> Iterator[tuple[str, bytes]]:

@@ -16,15 +16,12 @@ from recorder.model.credentials import credential_values
 from recorder.model.errors import UsageError
 from recorder.model.terminal import Event
 from recorder.sharing.report import Report
-from recorder.sharing.secrets.assignments import assigned_secrets
-from recorder.sharing.secrets.contexts import secrets_in_context
 from recorder.sharing.secrets.cuts import REDACTED, Cut, cuts_of, without
+from recorder.sharing.secrets.finding import Finder
 from recorder.sharing.secrets.packed import is_key_store, unpacked
 from recorder.sharing.secrets.search import Search
 from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, PRIVATE_KEY, Secret
-from recorder.sharing.secrets.shapes import shaped_secrets
-from recorder.sharing.secrets.views import joined, readable, strands, texts_in_base64
-from recorder.sharing.secrets.windows import OVERLAP, WINDOW, event_windows, is_own, windows
+from recorder.sharing.secrets.windows import WINDOW, event_windows, is_own, windows
 from recorder.store import Store
 from recorder.store.blobs import read_blob, secret_spans
 
@@ -46,6 +43,7 @@ class Redactor:
         self._search: Search | None = None
         self._unread: list[bytes] = []
         self._unread_bytes = 0
+        self._finder, self._behind = Finder(), False
         self._know(Secret(KNOWN_CREDENTIAL, value) for value in known)
         for text in extra:
             if not text.strip():
@@ -101,7 +99,7 @@ class Redactor:
 
     def replace(self, value: T, where: str) -> T:
         """The value without what has been learnt. The original is left as it is."""
-        return cast(T, self._replaced(value, where)) if self._secrets or self._unread else value
+        return cast(T, self._replaced(value, where)) if self._secrets or self._unread or self._behind else value
 
     def replace_file(self, content: bytes, where: str) -> bytes:
         """As `replace`, but a file from which a secret cannot be cut out is replaced whole."""
@@ -148,19 +146,9 @@ class Redactor:
             if self._secrets.setdefault((secret.value, secret.context), secret) is secret:
                 self._search = None
 
-    def _read(self, data: bytes) -> None:
-        if len(data) == WINDOW + OVERLAP:  # its last line is cut, and the next window has it whole
-            data = data[: max(data.rfind(b"\n", WINDOW + OVERLAP // 2), 0) or None]
-        for view in (data, *(joined(data, strand) for strand in strands(data))):
-            self._read_text(text := readable(view))
-            if decoded := b"\n;\n".join(texts_in_base64(text)):
-                self._read_text(readable(decoded))
-
-    def _read_text(self, text: bytes) -> None:
-        lower = text.lower()
-        self._know(sorted(shaped_secrets(text)))
-        self._know(secrets_in_context(text, lower))
-        self._know(assigned_secrets(text, lower))
+    def _read(self, window: bytes) -> None:
+        self._finder.read(window)
+        self._behind = True
 
     def _catch_up(self) -> None:
         unread, self._unread, self._unread_bytes = self._unread, [], 0
@@ -169,6 +157,9 @@ class Redactor:
     def _searcher(self) -> Search:
         if self._unread:
             self._catch_up()
+        if self._behind:
+            self._know(self._finder.take())
+            self._behind = False
         self._search = self._search or Search(self._secrets.values())
         return self._search
 

@@ -1,4 +1,4 @@
-"""Worker processes that each open the store for themselves."""
+"""Worker processes. Those that need the store open it for themselves."""
 
 import multiprocessing
 import os
@@ -55,6 +55,17 @@ def process_pool(store: Store, workers: int) -> Iterator[Executor]:
                     os.kill(worker.pid or os.getpid(), signal.SIGINT)
             pool.shutdown(cancel_futures=True)
             raise
+
+
+def quick_pool() -> Executor:
+    """For short jobs that need no store. Only forks start quickly enough, and those are unsafe beside threads."""
+    if START_METHOD != "fork" or threading.active_count() > 1 or cores() == 1 or multiprocessing.parent_process():
+        return InProcess()
+    return _Pool(min(cores(), 8), multiprocessing.get_context("fork"), _start_worker)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _start_worker() -> None:

@@ -17,7 +17,6 @@ from recorder.model.tape import Exchange
 from recorder.model.task import Check, Start, Task
 from recorder.sandbox.container.layers import Details, Layer, read_layer, with_layer
 from recorder.sharing import bundle_format
-from recorder.sharing.bundle import embedded_bundle
 from recorder.sharing.bundle_import import import_bundle, is_bundle
 from recorder.sharing.outgoing import outgoing
 from recorder.sharing.redaction import Redactor
@@ -34,6 +33,7 @@ from recorder.store.tapes import Tape, TapeWriter
 from recorder.store.terminal import read_events
 from recorder.store.trees import read_tree
 from recorder.tasks.stored import store_task, task_of
+from recorder.web.share import share
 from recorder.workspace.history import tree_at
 from tests.sharing.support import (
     FILE,
@@ -220,8 +220,8 @@ def test_importing_again_adds_only_what_is_new(store, receiver, tmp_path):
 
 def test_a_page_is_read_as_its_bundle(store, receiver, tmp_path):
     session = add_session(store)
-    with outgoing(store, [session.id]) as out:
-        page = f'<!doctype html>\n<meta name="generator" content="recorder">\n<body>{embedded_bundle(out)}</body>'
+    share(store, [session.id], tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
     write_files(
         tmp_path, {"saved": "\ufeff" + page.replace("\n", "\r\n"), "cut": page[:-99], "other": "<html>", "empty": ""}
     )

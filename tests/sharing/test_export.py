@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import json
 import shutil
 import subprocess
@@ -144,3 +145,12 @@ def test_wrong_requests(tmp_path, store):
     assert "is a folder" in refusal("export", id, "--format", "cast", "-o", tmp_path)
     assert "Cannot write" in refusal("export", id, "--format", "cast", "-o", tmp_path / "no" / "x")
     assert "the store itself" in refusal("export", id, "--format", "cast", "-o", store.path)
+
+
+def test_keys_all_through_a_long_output_go_when_several_cores_look(tmp_path):
+    keys = [f"ghp_{hashlib.sha256(bytes([n])).hexdigest()[:30]}Zq7Xw2" for n in range(30)]
+    write_files(tmp_path, {"output": "".join(f"{key}\n" + "an ordinary line\n" * 30_000 for key in keys)})
+    recorder("record", "--quiet", "--", "cat", tmp_path / "output", cwd=write_files(tmp_path / "here", {"x": ""}))
+    cast = recorder("export", "last", "--format", "cast").stdout
+    printed = "".join(json.loads(line)[2] for line in cast.splitlines()[1:])
+    assert (printed.count("*" * 40), printed.count("ghp_")) == (30, 0)
