@@ -17,7 +17,7 @@ from recorder.model.toml_file import read_toml
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-__all__ = ["CLIS", "agent_names", "all_agents", "built_in_clis", "find_agent", "known_histories"]
+__all__ = ["CLIS", "agent_names", "all_agents", "built_in_clis", "find_agent"]
 
 ENTRY_POINTS = "recorder.agents"
 
@@ -42,16 +42,6 @@ def all_agents() -> list[Agent]:
 
 def built_in_clis() -> list[Agent]:
     return [_cli(name, {}) for name in CLIS]
-
-
-def known_histories() -> list[str]:
-    """The folders under HOME where any built-in CLI keeps past sessions."""
-    return [folder for cli in built_in_clis() for folder in cli.history]
-
-
-def known_history_files() -> list[str]:
-    """Globs under HOME for the files with past sessions that lie outside those folders."""
-    return [pattern for cli in built_in_clis() for pattern in cli.history_files]
 
 
 def _find(name: str, defined: Defined, extended_by: tuple[str, ...]) -> Agent:

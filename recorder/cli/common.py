@@ -26,6 +26,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SessionId = Annotated[str, typer.Argument(metavar="ID", help="A session: any unique start of its ID, or `last`.")]
 NoSandbox = Annotated[bool, typer.Option("--no-sandbox", help="Run on this machine unconfined.")]
 Tape = Annotated[bool, typer.Option("--tape", help="Keep the model traffic, for `rerun` and `fork`.")]
+Timeout = Annotated[float | None, typer.Option(min=0.1, help="Seconds for each turn, in place of the task's.")]
+MaxCost = Annotated[float | None, typer.Option(min=0, help="Stop a session at this many dollars.")]
 Trust = Annotated[bool, typer.Option("--trust", help="Run code that came with an imported session.")]
 
 

@@ -5,9 +5,11 @@ import typer
 from recorder.cli.common import (
     AsJson,
     Db,
+    MaxCost,
     NoSandbox,
     SessionId,
     Tape,
+    Timeout,
     Trust,
     interrupt_on_termination,
     new_app,
@@ -24,6 +26,8 @@ def fork(
     step: Annotated[int, typer.Option(help="Continue after this step; 0 is the start.")],
     agent: Annotated[str, typer.Option("--agent", "-a", metavar="AGENT[:MODEL]", help="Who takes over.")],
     prompt: Annotated[str | None, typer.Option(help="Say this first. Default: carry on.")] = None,
+    timeout: Timeout = None,
+    max_cost: MaxCost = None,
     tape: Tape = False,
     no_sandbox: NoSandbox = False,
     trust: Trust = False,
@@ -38,5 +42,16 @@ def fork(
 
     interrupt_on_termination()
     with open_store(db) as store:
-        session = fork(store, id, step, agent, prompt=prompt, tape=tape, no_sandbox=no_sandbox, trust=trust)
+        session = fork(
+            store,
+            id,
+            step,
+            agent,
+            prompt=prompt,
+            timeout_s=timeout,
+            max_cost_usd=max_cost,
+            tape=tape,
+            no_sandbox=no_sandbox,
+            trust=trust,
+        )
     print_descendant(session, as_json=as_json)

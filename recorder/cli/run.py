@@ -6,8 +6,10 @@ import typer
 from recorder.cli.common import (
     AsJson,
     Db,
+    MaxCost,
     NoSandbox,
     Tape,
+    Timeout,
     interrupt_on_termination,
     new_app,
     note,
@@ -35,10 +37,8 @@ def run(
     ] = None,
     repeats: Annotated[int, typer.Option("--repeats", "-n", min=1, help="Sessions for each task and contender.")] = 1,
     jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Sessions at once. Default: up to 4.")] = None,
-    timeout: Annotated[
-        float | None, typer.Option(min=0.1, help="Seconds for each turn, in place of the task's.")
-    ] = None,
-    max_cost: Annotated[float | None, typer.Option(min=0, help="Stop a session at this many dollars.")] = None,
+    timeout: Timeout = None,
+    max_cost: MaxCost = None,
     max_steps: Annotated[int | None, typer.Option(min=1, help="Stop a session at this many steps.")] = None,
     budget: Annotated[float | None, typer.Option(min=0, help="Start no more sessions past this many dollars.")] = None,
     retries: Annotated[int, typer.Option(min=0, help="Further tries after a rate limit or a provider's fault.")] = 2,

@@ -129,10 +129,6 @@ class Tape:
         at = self._row(n).response_at
         return self._read_data(n)[at:]
 
-    def stored_size(self) -> int:
-        query = "SELECT coalesce(sum(length(detail) + length(data)), 0) FROM tape WHERE session_id = ?"
-        return int(self._store.db.execute(query, (self._session_id,)).fetchone()[0])
-
     def check(self) -> None:
         """Raises ValueError unless every span leads to bytes that are there."""
         sizes: dict[int, int] = {}

@@ -49,10 +49,6 @@ def copy_blobs(source: Store, target: Store, hashes: Iterable[str]) -> None:
                 note_secret_spans(target, hash, spans)
 
 
-def copy_tree(source: Store, target: Store, tree: str) -> None:
-    copy_blobs(source, target, tree_blobs(source, [tree]))
-
-
 def copy_rows(source: Store, target: Store, table: Table, session_id: str) -> None:
     write_rows(target, table, session_id, read_rows(source, table, session_id))
 

@@ -26,11 +26,6 @@ class Moved:
         return self.old.sub(lambda _: self.new, data)
 
 
-def streamed_texts(data: bytes) -> list[bytes]:
-    """What the events' fragments spell, still escaped as in JSON."""
-    return [_joined(data, fragments) for fragments in _texts(data)]
-
-
 def mask_streamed(data: bytes, mask: Callable[[bytes], bytes]) -> bytes:
     """Apply `mask`, which keeps the length, to the streamed texts and to the bytes as they lie."""
     masked = bytearray(mask(data))

@@ -76,7 +76,7 @@ def main():
             times, largest = to_client.recv()
         tape = Tape(store, session_id)
         raw = sum(tape.request_size(each.n) + len(tape.response(each.n)) for each in tape.exchanges)
-        stored = tape.stored_size()
+        (stored,) = store.db.execute("SELECT sum(length(detail) + length(data)) FROM tape").fetchone()
     added = sorted((through - direct) * 1000 for direct, through in times)
     median, slow = statistics.median(added), added[len(added) * 95 // 100]
     figure = f"{median:.1f} ms, {slow:.1f} ms at the 95th percentile, on requests of up to {largest / 1e6:.1f} MB"

@@ -10,7 +10,17 @@ import pytest
 from recorder.agents.names import cli_started_by
 from tests.agents.user_setup import KEY, set_up
 from tests.agents_support import each_cli, need_agent, script_of, stored_evidence
-from tests.support import RECORDER, git, need, processes_with, recorder, recorder_json, wait_until, write_files
+from tests.support import (
+    RECORDER,
+    git,
+    need,
+    need_sandbox,
+    processes_with,
+    recorder,
+    recorder_json,
+    wait_until,
+    write_files,
+)
 from tests.traffic.provider import Provider
 
 FIX = [{"read": "calc.py"}, {"edit": {"path": "calc.py", "old": "a - b", "new": "a + b"}}, {"say": "It adds now."}]
@@ -59,7 +69,7 @@ def test_opencodes_own_interface_with_another_window_open_and_a_persons_edit(pro
     program = need_agent("opencode").program()
     with (
         provider_for("opencode", monkeypatch, FIX, NOTE) as provider,
-        window(tmp_path / "tmux", RECORDER, "record", "--", "opencode") as tmux,
+        window(tmp_path / "tmux", RECORDER, "record", "--tape", "--", "opencode") as tmux,
     ):
 
         def wait_for(words):
@@ -102,6 +112,11 @@ def test_opencodes_own_interface_with_another_window_open_and_a_persons_edit(pro
     assert b"Someone else" not in evidence
     assert KEY.encode() not in evidence
     assert (Path.home() / ".local/share/opencode/opencode.db").exists()
+
+    need_sandbox()
+    (again,) = recorder_json("rerun", session["id"])
+    assert again["lineage"]["matched"], again["lineage"]
+    assert outline(recorder_json("show", again["id"])) == outline(session)
 
 
 # How to give a prompt, and what to add to go on with the last conversation.

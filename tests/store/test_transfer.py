@@ -13,7 +13,7 @@ from recorder.store.deleting import delete_sessions
 from recorder.store.scratch import scratch_store
 from recorder.store.sessions import list_sessions, load_session
 from recorder.store.terminal import read_events
-from recorder.store.transfer import copy_sessions, copy_tree, referenced_blobs, tree_blobs
+from recorder.store.transfer import copy_blobs, copy_sessions, referenced_blobs, tree_blobs
 from recorder.workspace.history import tree_at
 from tests.sharing.support import add_session, noise
 from tests.support import recorder, refusal
@@ -31,7 +31,7 @@ def on_disk(store):
 def test_a_worker_gets_a_tree_once_and_sends_back_only_what_is_new(store):
     tree = add_session(store, start={"a": "start"}).setting.start_tree
     with scratch_store(store) as worker, scratch_store(store) as parcel:
-        copy_tree(store, worker, tree)
+        copy_blobs(store, worker, tree_blobs(store, [tree]))
         held = tree_blobs(worker, [tree])
         session = add_session(worker, start={"a": "start"}, written={"a": "end"}, printed=[b"hello"])
         blob = read_changes(worker, session.id)[0].after.blob

@@ -1,7 +1,5 @@
 """Continue a session from one of its steps, with any contender."""
 
-from dataclasses import replace
-
 from recorder.agents.agent import Agent
 from recorder.agents.registry import find_agent
 from recorder.agents.routing.redirecting import Routing
@@ -26,6 +24,8 @@ def fork(
     contender: str,
     *,
     prompt: str | None = None,
+    timeout_s: float | None = None,
+    max_cost_usd: float | None = None,
     tape: bool = False,
     no_sandbox: bool = False,
     trust: bool = False,
@@ -44,7 +44,7 @@ def fork(
     with store.keeping_blobs(), Workbench(store, no_sandbox=no_sandbox) as bench:
         prepared = inherited_task(store, parent, write_tree(store, tree))
         told, prompts = _going_on(store, parent, prepared.task, step, prompt)
-        options = RunOptions(no_sandbox=no_sandbox, tape=tape)
+        options = RunOptions(no_sandbox=no_sandbox, tape=tape, timeout_s=timeout_s, max_cost_usd=max_cost_usd)
         left = prepared.task.model_copy(update={"prompts": [each.text for each in prompts]})
         pairing = pair(0, left, agent, model, options, here=True)
         model, lineage = pairing.contender.model, Lineage(parent=parent.id, step=step, conversation="exact")
@@ -55,10 +55,9 @@ def fork(
         if told and not handover:
             lineage.conversation = "text"
             prompts[0] = prompts[0]._replace(text=f"{as_text(store, parent, told)}\n\n{prompts[0].text}")
-        attempt = Attempt(
-            prepared, agent, model, pairing.script, options.model_copy(update={"tape": tape or bool(handover)})
-        )
-        return run_session(bench, replace(attempt, descent=Descent("fork", parent, lineage, prompts, handover)))
+        options.tape = tape or handover is not None
+        descent = Descent("fork", parent, lineage, prompts, handover)
+        return run_session(bench, Attempt(prepared, agent, model, pairing.script, options, descent=descent))
 
 
 def _going_on(store: Store, parent: Session, task: Task, step: int, prompt: str | None) -> tuple[int, list[Prompt]]:

@@ -31,8 +31,6 @@ def load_parent(store: Store, session_id: str, *, trust: bool) -> Session:
 def inherited_task(store: Store, parent: Session, start_tree: str) -> PreparedTask:
     """A recording has no task, so it gets one with no checks."""
     setting = parent.setting.model_copy(update={"start_tree": start_tree, "outside_tree": None, "command": []})
-    if parent.imported and not (setting.source or "").startswith("/"):  # a home path was redacted
-        setting.source = setting.workdir = None
     if stored := task_of(store, parent):
         task = stored.task
         if parent.imported:  # its folder is on another machine, and it is not one of ours whatever it says

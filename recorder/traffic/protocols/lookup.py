@@ -46,6 +46,8 @@ def wire_for(path: str) -> Wire | None:
 def model_request(path: str, body: bytes) -> ModelRequest | None:
     """None also for one that we cannot read, which is still passed on and kept."""
     try:
-        return wire.read_request(path, json.loads(body)) if (wire := wire_for(path)) else None
+        request = wire.read_request(path, json.loads(body)) if (wire := wire_for(path)) else None
     except UNREADABLE:
         return None
+    texts = (text for tool in request.tools for text in (tool.name, tool.description)) if request else ()
+    return request if all(isinstance(text, str) for text in texts) else None
