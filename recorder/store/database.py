@@ -59,7 +59,9 @@ class Store:
 
     def _connect(self, mode: str) -> sqlite3.Connection:
         # SQLite cannot read a WAL file in a folder where it cannot write, unless told that nothing will change.
-        frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
+        # Beside a read-only store it would leave read-only files, which stay so when the store is made writable.
+        writable = os.access(self.path.parent, os.W_OK) and os.access(self.path, os.W_OK)
+        frozen = not writable and not Path(f"{self.path}-wal").exists()
         uri = f"{self.path.as_uri()}?{'immutable=1' if frozen else f'mode={mode}'}"
         return sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
 

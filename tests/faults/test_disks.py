@@ -20,6 +20,7 @@ def earlier(tmp_path, monkeypatch):
     need("unshare")
     if subprocess.run(["unshare", "--map-root-user", "--mount", "true"], check=False).returncode:
         missing("user namespaces are not allowed here")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # since these tests pass for other users
     monkeypatch.chdir(write_files(tmp_path / "project", {"notes.txt": "one\n"}))
     recorder("record", "--", "sh", "-c", "echo two >> notes.txt")
     return finished_sessions()
@@ -86,7 +87,7 @@ def test_a_read_only_store_can_be_read_and_shared_but_not_written(earlier, what)
     store.parent.chmod(0o700)
     store.chmod(0o600)
     assert finished_sessions() == earlier
-    recorder("import", "a.cast")
+    assert shell("recorder import a.cast", AS_ORDINARY_USER).returncode == 0
 
 
 def test_an_ordinary_user_runs_rescores_and_checks_out_files_that_are_read_only():
