@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def pytest_configure(config):
     if hasattr(config, "workerinput"):  # an xdist worker inherits all of this
         return
     enter_loopback_network()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's `&` has it ignored, also by what we start
     kept = {name: os.environ[name] for name in PASSED_ON if name in os.environ}
     kept["RECORDER_CACHE"] = str(cache_folder())
     # Only these tools are taken from the developer's PATH, so that no agent of theirs is ever found.

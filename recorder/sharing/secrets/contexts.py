@@ -29,7 +29,7 @@ _LEADS = [
     ("password", b"mysql", rb"""mysql\w{0,5} [^\n]{0,200}?(?<= )-p["']?([^\s"'$<{]{6,200})"""),
 ]
 _AWS_SECRET = re.compile(rb"AKIA[A-Z0-9]{16}\b.{1,80}?(?<![\w/+])([A-Za-z0-9/+]{40})(?![\w/+=])", re.DOTALL)
-_PEM = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----(?=((?:(?!-----).){40,16000}+)(-----END)?)", re.DOTALL)
+_PEM = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----(?=((?>(?:(?!-----).){40,16000}))(-----END)?)", re.DOTALL)
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]+={0,2}")
 
 

@@ -51,7 +51,7 @@ _UNMISTAKABLE = re.compile(
     rb"sk-(?:ant-[a-z]+\d\d-|proj-\w{8}|svcacct-|or-v1-)|sk_live_|gh[pousr]_[^\W_]{36}|github_pat_|glpat-|xox[abp]-\d|AIzaSy"
 )
 # Most runs are names in code, or numbers.
-_PLAIN = re.compile(rb"(?:[._\n]++|[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Za-z]))++|[\d\n._-]++")
+_PLAIN = re.compile(rb"(?>(?:[._\n]++|[A-Z]?[a-z]{1,15}+(?![a-z])|[A-Z]{2,15}+(?![A-Za-z]))+)|[\d\n._-]++")
 _WORDS = re.compile(rb"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+|\d{1,4}+(?![a-z]|[A-Z](?![a-z]{3}))|[._-]|[a-z](?![^._-]))+")
 _PLACEHOLDER = re.compile(rb"(?i)\A(?=.{0,39}\Z).*x{8}|your[_-]|placeholder")
 _LIKE_NAMES = (
