@@ -67,7 +67,7 @@ def test_yesterdays_work_becomes_a_task_for_other_contenders(project, home, tmp_
     before, folder = files_in(project), home / "tasks" / "add"
     made = recorder_json("task", "from", "last", folder)
     assert files_in(project) == before
-    assert made["report"]["sound"] and made["hidden_tests"] == ["test_add.py"]
+    assert made["report"]["sound"] and made["hidden_tests"] == ["test_add.py"], str(made)
     assert made["commands"] == [". .venv/bin/activate && python -m unittest"]
     assert made["rejected"] == [".venv/bin/python -m unittest test_old: it passes before the change too"]
     assert "python3 -m venv .venv" in made["setup"]
@@ -103,6 +103,6 @@ def test_an_imported_session_starts_from_the_commit_that_the_person_names(projec
     recorder("import", home / ".local/share/opencode/opencode.db")
     assert "Name the one it started from with --commit" in refusal("task", "from", "last", home / "task")
     made = recorder_json("task", "from", "last", home / "task", "--commit", "HEAD~1", "--trust")
-    assert made["report"]["sound"] and made["hidden_tests"] == ["test_add.py"]
+    assert made["report"]["sound"] and made["hidden_tests"] == ["test_add.py"], str(made)
     assert load_task(home / "task").start.hide == [project]
     assert "a - b" in (home / "task/workspace/calc.py").read_text() and TOKEN not in repr(files_in(home / "task"))
