@@ -96,6 +96,8 @@ def timed(case, folder, names, *, in_python):
     (work / "short.cast").write_text(cast(1000, seed=2 * 10**8))
     if case.command.startswith("delete"):
         recorder("import", work / "short.cast")
+    if case.command.startswith("search"):
+        build_index(folder)
     if in_python:
         used = sorted(set(re.findall(r"\w+(?=\()", case.call)) - {"list", "Path", "avg"})
         timing = time_once([sys.executable, "-c", CALLER.format(names=used, call=case.call.format(**names))], cwd=work)
@@ -105,6 +107,11 @@ def timed(case, folder, names, *, in_python):
     if case.adds_session:
         recorder("delete", "last")
     return timing
+
+
+def build_index(folder):
+    """Deleting drops it, and building it has a benchmark of its own."""
+    recorder("search", "anything", "--db", folder / "store.db")
 
 
 def medians(runs):
@@ -145,6 +152,8 @@ def viewer(folder):
 
 
 def time_pages(stores, pages):
+    for folder, _ in stores:
+        build_index(folder)
     with viewer(stores[0][0]) as small, viewer(stores[1][0]) as tenth, viewer(stores[2][0]) as large:
         servers = [(get, names) for get, (_, names) in zip((small, tenth, large), stores, strict=True)]
         for page in pages:

@@ -33,16 +33,19 @@ def batch():
     agent = '[agents.trivial]\ncommand = ["touch", "done"]'
     write_files(".", {"t/instruction.md": "Go.", "t/task.toml": check, "t/workspace/file": "x", "recorder.toml": agent})
     commands = [[RECORDER, "run", "t", "-a", "trivial", "-j", "2", "-n", n] for n in (2, SESSIONS + 2)]
+    commands += [[*command, "--no-sandbox"] for command in commands]
     if inspect := peer("inspect"):
         write_files(".", {"trivial.py": INSPECT_TASK})
         commands += [[inspect, "eval", "trivial.py", "--display", "none", "-T", f"n={n}"] for n in (2, SESSIONS + 2)]
     timings = side_by_side(commands, rounds=3)
-    ours, *theirs = (
+    ours, unconfined, *theirs = (
         (many.wall_s - few.wall_s) / SESSIONS * 1000 for few, many in zip(timings[::2], timings[1::2], strict=True)
     )
     print(f"{SESSIONS + 2} sessions, whole process: {timings[1]}")
     beside = f"; Inspect {theirs[0]:.1f} ms a sample" if theirs else ""
-    report("Each further session, sandboxed", f"{ours:.1f} ms{beside}", "18 ms", ours <= 18)
+    report(
+        "Each further session, sandboxed", f"{ours:.1f} ms; unconfined {unconfined:.1f} ms{beside}", "18 ms", ours <= 18
+    )
 
 
 def opencode():

@@ -93,6 +93,5 @@ def make_store(folder: Path, size: Size):
             "wide": recorded(tree, "sh", "-c", "echo '# more' >> part0/package0/module0/file0.py"),
             "loud": recorded(folder / "empty", "cat", *[folder / "output"] * (size.terminal_bytes // 10**6)),
         }
-        recorder_json("search", "first use builds the index")
         names.write_text(json.dumps(found))
     return json.loads(names.read_text())
