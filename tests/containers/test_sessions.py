@@ -53,12 +53,13 @@ def test_opencode_solves_a_task_and_a_new_verifier_rescores_it_without_its_conta
 
 def test_a_tape_reruns_in_a_container_also_after_sharing(tmp_path):
     need_agent("opencode")
-    script = '[[turns]]\nactions = [{ shell = "touch done" }, { say = "Made." }]'
+    script = '[[turns]]\nactions = [{ shell = "echo $HOME; touch done" }, { say = "Made." }]'
     recorder("run", harbor_task(tmp_path / "task", {"scripts/a.toml": script}), "-a", "opencode:scripted/a", "--tape")
     recorder("export", "last", "--format", "bundle", "--with-workspace", "--with-tape", "-o", "bundle")
     recorder("import", "bundle", "--db", "other.db")
     (again,) = recorder_json("rerun", "last", "--trust", "--db", "other.db")
     assert (again["lineage"]["matched"], again["outcome"]) == (True, "passed")
+    assert recorder_json("show", "last", "--db", "other.db")["steps"][1]["output"].strip() == "/root"
     assert "--step 0" in recorder("fork", "last", "--step", 2, "-a", "nop", status=1).stderr
 
 

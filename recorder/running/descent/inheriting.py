@@ -8,6 +8,7 @@ from recorder.model.task import Start, Task
 from recorder.model.transcript import Step
 from recorder.running.attempt import Prompt
 from recorder.running.preparing import PreparedTask
+from recorder.sandbox.container.layers import setting_after
 from recorder.store import Store
 from recorder.store.changes import read_changes
 from recorder.store.sessions import load_session
@@ -30,7 +31,7 @@ def load_parent(store: Store, session_id: str, *, trust: bool) -> Session:
 
 def inherited_task(store: Store, parent: Session, start_tree: str) -> PreparedTask:
     """A recording has no task, so it gets one with no checks."""
-    setting = parent.setting.model_copy(update={"start_tree": start_tree, "outside_tree": None, "command": []})
+    setting = setting_after(store, parent.setting, 0).model_copy(update={"start_tree": start_tree, "command": []})
     if stored := task_of(store, parent):
         task = stored.task
         if parent.imported:  # its folder is on another machine, and it is not one of ours whatever it says
