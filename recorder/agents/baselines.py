@@ -5,6 +5,7 @@ from pathlib import Path
 
 from recorder.agents.agent import Agent, Invocation, Launch
 from recorder.model.errors import RecorderError
+from recorder.model.task import solution_scripts
 
 
 class Nop(Agent):
@@ -29,9 +30,8 @@ class Oracle(Nop):
         return Path(shutil.which("bash") or "/bin/sh")
 
     def invoke(self, launch: Launch) -> Invocation:
-        names = [f"solve-{launch.turn}.sh", *(["solve.sh"] if launch.turn == 1 else [])]
         if launch.solution:
-            for name in names:
+            for name in solution_scripts(launch.turn):
                 if (launch.solution / name).is_file():
                     return Invocation([str(launch.program), str(launch.solution / name)])
             if any(launch.solution.glob("solve*.sh")):

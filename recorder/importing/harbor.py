@@ -96,7 +96,8 @@ def is_job(folder: Path) -> bool:
 
 
 def is_trial(folder: Path) -> bool:
-    return _result_has(folder, b'"trial_name"') and not is_job(folder)
+    """Ask `is_job` first, since a job's result may list its trials."""
+    return _result_has(folder, b'"trial_name"')
 
 
 def _result_has(folder: Path, key: bytes) -> bool:

@@ -88,11 +88,14 @@ class _Import:
     def _look_in_folder(self, folder: Path) -> None:
         if conversations.is_opencode_storage(folder):
             self._add_all(folder, conversations.from_opencode_storage(folder))
-        elif harbor.is_trial(folder):
-            self._take(harbor.import_trial(self.store, folder, self.logs.secrets))
         elif harbor.is_job(folder):
             for trial in sorted(filter(Path.is_dir, folder.iterdir())):
-                self.look_at(trial) if (trial / harbor.RESULT).exists() else self.result.passed_over.append(trial)
+                if (trial / harbor.RESULT).exists():
+                    self.look_at(trial)
+                else:
+                    self.result.passed_over.append(trial)
+        elif harbor.is_trial(folder):
+            self._take(harbor.import_trial(self.store, folder, self.logs.secrets))
         else:
             for path in sorted(folder.iterdir()):
                 linked_folder = path.is_symlink() and path.is_dir()

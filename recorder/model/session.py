@@ -147,6 +147,11 @@ class Session(Model):
     def short_id(self) -> str:
         return self.id[:8]
 
+    def prompt_steps(self) -> dict[int, Step]:
+        """The step that opens each turn, in the order of the turns."""
+        first = {step.turn: step for step in reversed(self.steps) if step.kind == "prompt" and not step.subagent}
+        return dict(sorted(first.items()))
+
     def summary(self) -> dict[str, Any]:
         """As JSON data, without the steps."""
         return self.model_dump(mode="json", exclude={"steps"})

@@ -34,6 +34,11 @@ def as_it_reads(prompt: str) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
+def solution_scripts(turn: int) -> list[str]:
+    """The names in solution/ of the script for a turn. The first that exists counts."""
+    return [f"solve-{turn}.sh", *(["solve.sh"] if turn == 1 else [])]
+
+
 class Region(WrittenByUser):
     """Lines of a starting file: from the first that matches `from` up to, but without, the next that matches `until`."""
 

@@ -10,9 +10,9 @@ import tomli_w
 
 from recorder.model.errors import RecorderError
 from recorder.model.files import Tree
-from recorder.model.scratch import scratch_folder
-from recorder.model.task import Check, Task
+from recorder.model.task import Check, Task, solution_scripts
 from recorder.running.preparing import prepare_task
+from recorder.running.task_check import throwaway_store
 from recorder.sandbox.bubblewrap import WORKDIR
 from recorder.sandbox.container.image import files_under
 from recorder.scoring.scorer import due_turn
@@ -45,7 +45,7 @@ def export_task(task: Task, folder: Path | str, *, image: str = BASE_IMAGE) -> l
     if not any(check.run and check.required for check in task.checks):
         raise RecorderError(f"{task.name} has no required `run` check, so Harbor would pass any agent. Add one.")
     require_empty_folder(folder)
-    with scratch_folder() as scratch, Store(scratch / "task.db") as store:
+    with throwaway_store() as store:
         without_setup = task.model_copy(update={"start": task.start.model_copy(update={"setup": None})})
         setting = prepare_task(store, without_setup).setting
         assert setting.start_tree and setting.task_files
@@ -70,7 +70,7 @@ def _write_turn(store: Store, task: Task, turn: int, own: Tree, folder: Path) ->
     _write(folder / "tests" / "test.sh", _VERIFIER + "\n".join([*calls, 'echo "$reward" >/logs/verifier/reward.txt\n']))
     if solution := files_under(own, "solution"):
         _write_tree(store, solution, folder / "solution" / "task")
-        script = next((name for name in (f"solve-{turn}.sh", *["solve.sh"] * (turn == 1)) if name in solution), None)
+        script = next((name for name in solution_scripts(turn) if name in solution), None)
         _write(folder / "solution" / "solve.sh", "#!/bin/bash\n" + f"bash /solution/task/{script}\n" * bool(script))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from recorder.model.files import Overlay
 from recorder.model.score import Score
 from recorder.model.scratch import remove_path
-from recorder.model.task import Check
+from recorder.model.task import Check, solution_scripts
 from recorder.sandbox.executing import Result, execute
 from recorder.sandbox.sandbox import Access, Place
 from recorder.scoring.borrowing import ignored_files_of, lacks_ignored_files, with_room_in
@@ -107,14 +107,12 @@ def _solve(restored: Restored, solution: Path, work: Work) -> bool:
     assert work.task is not None
     task = work.task.task
     turns = range(1, (work.turn.task_turn if work.turn else len(task.prompts)) + 1)
-    scripts = [solution / f"solve-{turn}.sh" for turn in turns]
-    if not scripts[0].is_file():
-        scripts[0] = solution / "solve.sh"
+    scripts = [next(filter(Path.is_file, map(solution.joinpath, solution_scripts(turn))), None) for turn in turns]
     shell = "bash" if shutil.which("bash") else "sh"
     return all(
         restored.run([shell, str(script)], task.timeout_sec, readable=[solution]).code == 0
         for script in scripts
-        if script.is_file()
+        if script
     )
 
 

@@ -43,7 +43,7 @@ class Redactor:
         self._search: Search | None = None
         self._unread: list[bytes] = []
         self._unread_bytes = 0
-        self._finder, self._behind = Finder(), False
+        self._finder = Finder()
         self._know(Secret(KNOWN_CREDENTIAL, value) for value in known)
         for text in extra:
             if not text.strip():
@@ -70,7 +70,7 @@ class Redactor:
         for piece in _pieces(value):
             if len(piece) > WINDOW or piece.startswith((b"\xff\xfe", b"\xfe\xff")):
                 for _, window in windows(piece):
-                    self._read(window)
+                    self._finder.read(window)
                 continue
             self._unread.append(piece)
             self._unread_bytes += len(piece)
@@ -95,11 +95,13 @@ class Redactor:
 
     def learn_events(self, events: Iterable[Event]) -> None:
         for _, _, window in event_windows(events):
-            self._read(window)
+            self._finder.read(window)
 
     def replace(self, value: T, where: str) -> T:
         """The value without what has been learnt. The original is left as it is."""
-        return cast(T, self._replaced(value, where)) if self._secrets or self._unread or self._behind else value
+        return (
+            cast(T, self._replaced(value, where)) if self._secrets or self._unread or self._finder.has_read else value
+        )
 
     def replace_file(self, content: bytes, where: str) -> bytes:
         """As `replace`, but a file from which a secret cannot be cut out is replaced whole."""
@@ -146,20 +148,15 @@ class Redactor:
             if self._secrets.setdefault((secret.value, secret.context), secret) is secret:
                 self._search = None
 
-    def _read(self, window: bytes) -> None:
-        self._finder.read(window)
-        self._behind = True
-
     def _catch_up(self) -> None:
         unread, self._unread, self._unread_bytes = self._unread, [], 0
-        self._read(b"\n;\n".join(unread))
+        self._finder.read(b"\n;\n".join(unread))
 
     def _searcher(self) -> Search:
         if self._unread:
             self._catch_up()
-        if self._behind:
+        if self._finder.has_read:
             self._know(self._finder.take())
-            self._behind = False
         self._search = self._search or Search(self._secrets.values())
         return self._search
 

@@ -83,14 +83,22 @@ def _in_files(store: Store, parent: Session, rerun: Session) -> Iterator[Diverge
     old, new = ([change for change in read_changes(store, each.id) if _is_work(change)] for each in (parent, rerun))
     ends = overlay_of(old), overlay_of(new)
     starts = [{change.path: change.before for change in reversed(changes)} for changes in (old, new)]
+    by_step = _states_by_step(old), _states_by_step(new)
     for path in sorted(ends[0].keys() | ends[1].keys()):
         # A file that only one of them touched is taken to have stayed, in the other, as that one found it.
         one, other = (ends[n].get(path, starts[1 - n].get(path)) for n in (0, 1))
         if _content(one) != _content(other):
-            states = [{c.step: _content(c.after) for c in changes if c.path == path} for changes in (old, new)]
+            states = [each[path] for each in by_step]
             steps = [n for n in sorted({*states[0], *states[1]}) if states[0].get(n, 0) != states[1].get(n, 0)]
             step = min([*steps, len(rerun.steps)])
             yield Divergence(step, f"{shown_path(path)} came out differently.")
+
+
+def _states_by_step(changes: list[Change]) -> dict[str, dict[int, object]]:
+    states: dict[str, dict[int, object]] = defaultdict(dict)
+    for change in changes:
+        states[change.path][change.step] = _content(change.after)
+    return states
 
 
 def _is_work(change: Change) -> bool:

@@ -5,7 +5,6 @@ from pathlib import Path
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.model.task import Start, Task
-from recorder.model.transcript import Step
 from recorder.running.attempt import Prompt
 from recorder.running.preparing import PreparedTask
 from recorder.sandbox.container.layers import setting_after
@@ -34,18 +33,10 @@ def inherited_task(store: Store, parent: Session, start_tree: str) -> PreparedTa
     setting = setting_after(store, parent.setting, 0).model_copy(update={"start_tree": start_tree, "command": []})
     if stored := task_of(store, parent):
         task = stored.task
-        if parent.imported:  # its folder is on another machine, and it is not one of ours whatever it says
-            task = task.model_copy(update={"folder": None, "builtin": False})
     else:
         source = Path(setting.source) if setting.source and not parent.imported else None
         task = Task(name=f"session {parent.short_id}", prompts=[parent.prompt or ""], start=Start(folder=source))
     return PreparedTask(task=task, setting=setting, version=parent.task_version)
-
-
-def prompt_steps(session: Session) -> list[Step]:
-    """The one that opens each turn."""
-    first = {step.turn: step for step in reversed(session.steps) if step.kind == "prompt" and not step.subagent}
-    return [first[turn] for turn in sorted(first)]
 
 
 def prompts_of(store: Store, session: Session) -> dict[int, Prompt]:
@@ -53,7 +44,7 @@ def prompts_of(store: Store, session: Session) -> dict[int, Prompt]:
     changes = [] if session.setting.image else read_changes(store, session.id)
     sent = {turn.n: Prompt(turn.task_turn, turn.prompt, turn.correction) for turn in session.turns}
     prompts = {}
-    for step in prompt_steps(session):
+    for step in session.prompt_steps().values():
         edits = overlay_of(change for change in changes if change.by_person and change.step == step.n)
         prompts[step.turn] = sent.get(step.turn, Prompt(step.turn, step.text))._replace(edits=edits)
     return prompts

@@ -106,7 +106,7 @@ def _with(tree: Tree, overlay: Overlay) -> Tree:
 def _prompts_from(session: Session, turn: int) -> list[Step]:
     """Our own corrections are left out, since they answer one agent's mistakes."""
     sent = {each.n: each for each in session.turns}
-    first_of_turn = {step.turn: step for step in reversed(session.steps) if step.kind == "prompt" and not step.subagent}
+    first_of_turn = session.prompt_steps()
     last = max(first_of_turn, default=1)
     if not 1 <= turn <= last:
         raise RecorderError(
@@ -114,7 +114,7 @@ def _prompts_from(session: Session, turn: int) -> list[Step]:
         )
     prompts = [
         step.model_copy(update={"text": sent[n].prompt}) if n in sent else step
-        for n, step in sorted(first_of_turn.items())
+        for n, step in first_of_turn.items()
         if n == turn or (n > turn and step.text.strip() and not (n in sent and sent[n].correction))
     ]
     return prompts or [Step(n=0, turn=1, kind="prompt", text=session.prompt or "")]

@@ -22,6 +22,11 @@ class Finder:
         self._waiting: deque[Future[list[Secret]]] = deque()
         self._workers: Executor | None = None
 
+    @property
+    def has_read(self) -> bool:
+        """Since the last `take`."""
+        return self._read_bytes > 0
+
     def read(self, window: bytes) -> None:
         self._read_bytes += len(window)
         if self._read_bytes < ALONE_BYTES:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recorder.model.environment import Environment, Grading, Stage, Verifier
 from recorder.model.errors import RecorderError
-from recorder.model.task import Check, Task
+from recorder.model.task import Check, Task, solution_scripts
 from recorder.model.toml_file import read_text, read_toml
 from recorder.tasks.harbor.compose import unsupported, with_compose_file
 from recorder.tasks.harbor.layout import has_own_image, is_terminal_bench
@@ -97,7 +97,7 @@ def _first_of(folder: Path, *paths: str) -> str | None:
 def _environment(folder: Path, file: HarborFile, prompts: int) -> Environment:
     table = file.environment
     stages = [_stage(folder, step) for step in file.steps] or [
-        Stage(solution=_first_of(folder, f"solution/solve-{turn}.sh", *["solution/solve.sh"] * (turn == 1)))
+        Stage(solution=_first_of(folder, *(f"solution/{name}" for name in solution_scripts(turn))))
         for turn in range(1, prompts + 1)
     ]
     environment = Environment(
