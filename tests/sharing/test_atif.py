@@ -72,3 +72,65 @@ def test_numbers_as_python_writes_them_and_output_after_the_json(store, tmp_path
     write_files(tmp_path, {"t.json": untimed({"source": "agent", "message": "Done.", "metrics": metrics}) + "\nbye\n"})
     (session,) = import_paths(store, [tmp_path]).sessions
     assert (session.usage.input, session.notes) == (50, [])
+
+
+def imported(store, tmp_path, *steps, **more):
+    return session_from(store, write_files(tmp_path, {"t.json": untimed(*steps, **more)}) / "t.json")
+
+
+def tokens(usage):
+    return usage.input, usage.cache_read, usage.cache_write, usage.output, usage.reasoning
+
+
+@pytest.mark.parametrize(
+    ("agent", "prompt", "completion", "extra"),
+    [
+        ("opencode", 70, 5, {"cache_write_tokens": 30, "reasoning_tokens": 4}),
+        ("openclaw", 70, 9, {"cache_write_tokens": 30, "reasoning_tokens": 4}),
+        ("pi", 100, 9, {"cache_write_tokens": 30, "reasoning_tokens": 4}),
+        ("codex", 100, 9, {"cache_write_input_tokens": 30, "reasoning_output_tokens": 4}),
+        ("other", 100, 9, {"cache_creation_input_tokens": 30, "thoughts_tokens": 4}),
+    ],
+)
+def test_tokens_as_harbor_counts_them_for_each_agent(store, tmp_path, agent, prompt, completion, extra):
+    counts = {"prompt_tokens": prompt, "cached_tokens": 60, "completion_tokens": completion}
+    reply = {"source": "agent", "message": "Done.", "metrics": counts | {"extra": extra}}
+    totals = {f"total_{name}": count for name, count in counts.items()}
+    session = imported(store, tmp_path, reply, agent={"name": agent}, final_metrics=totals)
+    assert tokens(session.usage) == (10, 60, 30, 5, 4)
+
+
+def test_totals_add_only_what_the_steps_lack(store, tmp_path):
+    extra = {"cache_creation_input_tokens": 30, "reasoning_tokens": 4}
+    reply = {"source": "agent", "message": "", "metrics": {"prompt_tokens": 40, "completion_tokens": 9, "extra": extra}}
+    session = imported(store, tmp_path, reply, final_metrics={"total_prompt_tokens": 41, "total_completion_tokens": 11})
+    assert tokens(session.usage) == (11, None, 30, 7, 4)
+
+
+def test_claude_codes_subagents_lie_among_the_main_steps(store, tmp_path):
+    aside = {"is_sidechain": True, "agent_id": "a1"}
+    session = imported(
+        store,
+        tmp_path,
+        {"source": "user", "message": "Look.", "extra": aside},
+        {"source": "agent", "message": "Seen.", "model_name": "small", "extra": aside},
+        agent={"name": "claude-code", "model_name": "large"},
+    )
+    assert [(step.turn, step.subagent) for step in session.steps] == [(1, None), (1, "a1"), (1, "a1")]
+
+
+def called(result):
+    call = {"tool_call_id": "1", "function_name": "read", "arguments": {"filePath": "a.png"}}
+    return {"source": "agent", "tool_calls": [call], "observation": {"results": [{"source_call_id": "1", **result}]}}
+
+
+def test_a_call_that_failed_in_opencode(store, tmp_path):
+    session = imported(store, tmp_path, called({"content": "File not found", "extra": {"error": "File not found"}}))
+    assert (session.steps[-1].ok, session.measures.failed_calls) == (False, 1)
+
+
+def test_pictures_and_sound_are_named(store, tmp_path):
+    spoken = {"source": "user", "message": [{"type": "audio", "source": {"path": "audio/q.wav"}}]}
+    seen = [{"type": "text", "text": "Read."}, {"type": "image", "source": {"path": "images/a.png"}}]
+    _, prompt, call = imported(store, tmp_path, spoken, called({"content": seen})).steps
+    assert (prompt.turn, prompt.text, call.output) == (2, "[audio: audio/q.wav]", "Read.\n[image: images/a.png]")
