@@ -12,8 +12,7 @@ from recorder.agents.parsing.json_text import CUT_SHORT, HEAD_BYTES, first_recor
 from recorder.agents.parsing.values import Record, amount, count, record, string, unix_time
 from recorder.deriving import derive_session
 from recorder.deriving.steps import steps_without_log
-from recorder.importing.conversations import imported_id, require_within_limit
-from recorder.importing.native import NoSteps
+from recorder.importing.common import NoSteps, imported_id, require_within_limit
 from recorder.model.credentials import mask
 from recorder.model.session import Session, Setting
 from recorder.model.terminal import Event, EventKind

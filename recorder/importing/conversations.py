@@ -1,6 +1,5 @@
 """Gather the files of each conversation: the main one and its sub-agents'."""
 
-import hashlib
 import json
 import re
 from collections import defaultdict
@@ -12,11 +11,9 @@ from typing import NamedTuple
 
 from recorder.agents.aider.log_chat import chat_id, split_chats
 from recorder.agents.parsing.json_text import load_json
+from recorder.importing.common import imported_id, require_within_limit
 from recorder.importing.recognising import LogFile, recognise
-from recorder.model.errors import RecorderError
 from recorder.store.opencode_database import read_conversations
-
-MAX_LOG_BYTES = 2_000_000_000
 
 
 class Part(NamedTuple):
@@ -47,16 +44,6 @@ class NativeConversation(NamedTuple):
     @property
     def session_id(self) -> str:
         return imported_id(*self.key)
-
-
-def imported_id(log_format: str, native_id: str) -> str:
-    """The same on every machine and every time, so that a session is never imported twice."""
-    return hashlib.sha256(f"{log_format} {native_id}".encode(errors="replace")).hexdigest()[:24]
-
-
-def require_within_limit(path: Path, size: int) -> None:
-    if size > MAX_LOG_BYTES:
-        raise RecorderError(f"{path} holds more than the limit of 2 GB for one session. Import a part of it.")
 
 
 def from_files(given: list[LogFile], look_around: Iterable[LogFile]) -> Iterator[NativeConversation]:

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from recorder.agents import live_log
 from recorder.agents.logs import parse_log
 from recorder.deriving import derive_session
-from recorder.importing.conversations import NativeConversation, require_within_limit
+from recorder.importing.common import NoSteps, require_within_limit
+from recorder.importing.conversations import NativeConversation
 from recorder.model.credentials import mask
 from recorder.model.script import SCRIPTED
 from recorder.model.session import Session, Setting
@@ -14,10 +15,6 @@ from recorder.store import Store
 from recorder.store.imports import Sitting, live_sittings, log_sizes, recorded_conversations
 from recorder.store.logs import read_log, save_log
 from recorder.store.sessions import has_session, load_session, save_session
-
-
-class NoSteps(Exception):
-    """The log holds no prompt, reply or tool call."""
 
 
 class LogImporter:

@@ -5,8 +5,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from recorder.importing.common import NoSteps
 from recorder.importing.conversations import NativeConversation
-from recorder.importing.native import LogImporter, NoSteps
+from recorder.importing.native import LogImporter
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.store import Store

@@ -10,9 +10,10 @@ from pathlib import Path
 from recorder.agents.registry import built_in_clis
 from recorder.importing import conversations, harbor
 from recorder.importing.asciicast import import_asciicast
+from recorder.importing.common import NoSteps
 from recorder.importing.conversations import NativeConversation
 from recorder.importing.histories import history_paths
-from recorder.importing.native import LogImporter, NoSteps
+from recorder.importing.native import LogImporter
 from recorder.importing.parallel import add_new_in_parallel
 from recorder.importing.recognising import (
     AIDER_HISTORY,
@@ -68,6 +69,11 @@ def _known_credentials() -> list[bytes]:
     return credential_values(os.environ, [file for cli in built_in_clis() for file in cli.credential_files()])
 
 
+def _is_walked(path: Path) -> bool:
+    linked_folder = path.is_symlink() and path.is_dir()
+    return not (path.name in _NOT_WALKED or linked_folder or _BESIDE_LOGS.search(f"/{path.parent.name}/{path.name}"))
+
+
 class _Import:
     def __init__(self, store: Store, named: set[Path], progress: Callable[[Session], None] | None) -> None:
         self.store, self.named, self.progress = store, named, progress
@@ -98,12 +104,7 @@ class _Import:
             self._take(harbor.import_trial(self.store, folder, self.logs.secrets))
         else:
             for path in sorted(folder.iterdir()):
-                linked_folder = path.is_symlink() and path.is_dir()
-                if not (
-                    path.name in _NOT_WALKED
-                    or linked_folder
-                    or _BESIDE_LOGS.search(path.as_posix()[len(str(folder.parent)) :])
-                ):
+                if _is_walked(path):
                     self.look_at(path)
 
     def _look_at_file(self, path: Path) -> None:

@@ -40,7 +40,9 @@ def recognise(path: Path) -> LogFile | None:
         return LogFile(path, OPENCODE_DATABASE)
     if _AIDER.search(head[:1000].decode(errors="replace")):
         return LogFile(path, AIDER_HISTORY)
-    for first in _first_records(head):
+    for n, first in enumerate(_first_records(head)):
+        if n == 0 and _is_cast_header(first):
+            return LogFile(path, ASCIICAST)
         for test in _TESTS:
             if found := test(_Start(path, head, first)):
                 return found
@@ -63,9 +65,8 @@ def _first_records(head: bytes) -> Iterator[Record]:
     yield from json_lines(b"\n".join(head.split(b"\n", 10)[1:10]), [])
 
 
-def _asciicast(start: _Start) -> LogFile | None:
-    is_cast = start.first.get("version") in (1, 2, 3) and ("width" in start.first or "term" in start.first)
-    return LogFile(start.path, ASCIICAST) if is_cast else None
+def _is_cast_header(first: Record) -> bool:
+    return first.get("version") in (1, 2, 3) and ("width" in first or "term" in first)
 
 
 def _opencode(start: _Start) -> LogFile | None:
@@ -154,4 +155,4 @@ def _atif(start: _Start) -> LogFile | None:
     return LogFile(path, "atif", hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest())
 
 
-_TESTS: list[Callable[[_Start], LogFile | None]] = [_asciicast, _opencode, _codex, _gemini, _pi, _cline, _claude, _atif]
+_TESTS: list[Callable[[_Start], LogFile | None]] = [_opencode, _codex, _gemini, _pi, _cline, _claude, _atif]

@@ -40,16 +40,19 @@ def replay(
     # asciinema is under the GPL, so it is run as a program and never imported.
     argv = [sys.executable, "-X", "utf8", "-P", "-m", "asciinema", "play", "--speed", str(speed)]
     argv += ["--idle-time-limit", str(idle_limit_s)] if idle_limit_s else []
-    player = subprocess.Popen([*argv, "-"], stdin=subprocess.PIPE, encoding="utf-8")
-    assert player.stdin is not None
+    player = subprocess.Popen([*argv, "-"], stdin=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
+    assert player.stdin is not None and player.stderr is not None
     try:
         with suppress(BrokenPipeError), player.stdin:  # the person may quit before the end
             player.stdin.writelines(cast_lines(session, events, drawing_only=True))
     finally:
+        with player.stderr:
+            complaint = player.stderr.read().strip()
         status = player.wait()
         if sys.stdout.isatty():
             print(_RESET, flush=True)
-    if status > 0:
+    if status > 0 and complaint:  # it also exits with 1 on Ctrl-C, but says nothing
         raise RecorderError(
-            f"asciinema could not play it. Try: recorder export {session.short_id} --format cast -o FILE"
+            f"asciinema could not play it ({complaint.splitlines()[-1]}). "
+            f"Try: recorder export {session.short_id} --format cast -o FILE"
         )

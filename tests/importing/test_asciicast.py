@@ -1,7 +1,9 @@
+import pexpect
 import pytest
 
 from recorder.importing import import_paths
 from recorder.store.terminal import read_events
+from tests.support import RECORDER
 
 V1 = '{\n "version": 1, "width": 100, "height": 30,\n "stdout": [\n [0.5, "hé"],\n [1, "llo"]\n ]\n}\n'
 V2 = '{"version": 2, "width": 100, "height": 30, "timestamp": 1760000000}\n[0.5, "o", "hé"]\n[1.5, "o", "llo"]\n'
@@ -36,3 +38,18 @@ def test_a_credential_split_between_events_is_masked(store, tmp_path, monkeypatc
     _, events = imported(store, tmp_path, V2 + '[2, "o", " 0123456789"]\n[2.5, "m", "x"]\n[3, "o", "abcdefghij."]\n')
     assert b"".join(event.data for event in events if event.kind == "o").decode() == "héllo " + "*" * 20 + "."
     assert [event.at_s for event in events] == sorted(event.at_s for event in events)
+
+
+def test_a_header_that_is_not_the_first_record_is_refused(store, tmp_path):
+    (tmp_path / "cast").write_text('{"other": 1}\n' + V2)
+    (refusal,) = import_paths(store, [tmp_path / "cast"]).refused
+    assert "is not a session" in refusal
+
+
+def test_stopping_a_replay_is_no_failure(store, tmp_path):
+    imported(store, tmp_path, V2 + '[600, "o", "never"]\n')
+    player = pexpect.spawn(RECORDER, ["replay", "last", "--idle=0"], encoding="utf-8")
+    player.expect("hé")
+    player.sendintr()
+    assert "could not play" not in player.read()
+    assert player.wait() == 0

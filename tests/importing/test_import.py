@@ -214,3 +214,11 @@ def test_a_bundle_goes_to_its_own_importer(tmp_path):
     arrived = recorder_json("import", tmp_path / "bundle", "--db", tmp_path / "other.db")
     assert [each["id"] for each in arrived] == [session["id"]]
     assert recorder_json("import", tmp_path / "bundle", "--db", tmp_path / "other.db") == []
+
+
+def test_what_lies_beside_logs_is_passed_by_in_the_current_folder_too(store, tmp_path, monkeypatch):
+    (tmp_path / "settings.json").write_text("{}")
+    (tmp_path / "session.jsonl").write_bytes((SAMPLES / "pi/session.jsonl").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    result = import_paths(store, ["."])
+    assert (len(result.sessions), result.refused) == (1, [])
