@@ -80,16 +80,19 @@ def _commands(task: Task, turn: int) -> Sequence[Check]:
 
 def _task_file(task: Task) -> dict[str, Any]:
     turns = range(1, len(task.prompts) + 1)
-    longest_s = max(sum(check.timeout_sec for check in _commands(task, turn)) for turn in turns)
+    needed_s = {turn: sum(check.timeout_sec for check in _commands(task, turn)) + _SLACK_S for turn in turns}
     file: dict[str, Any] = {
         "schema_version": "1.4",
         "metadata": task.model_dump(include={"description", "tags", "held_out", "ranked"}, exclude_defaults=True),
         "agent": {"timeout_sec": task.timeout_sec},
-        "verifier": {"timeout_sec": longest_s + _SLACK_S},
+        "verifier": {"timeout_sec": max(needed_s.values())},
     }
     if task.prompts[1:]:  # every turn must pass, as here
-        file |= {"multi_step_reward_strategy": "final"}
-        file |= {"steps": [{"name": f"turn-{turn}", "min_reward": 1} for turn in turns]}
+        file["multi_step_reward_strategy"] = "final"
+        # Harbor gives a step's verifier 600 s, whatever the task's own table says.
+        file["steps"] = [
+            {"name": f"turn-{turn}", "min_reward": 1, "verifier": {"timeout_sec": needed_s[turn]}} for turn in turns
+        ]
     return file
 
 
@@ -98,6 +101,8 @@ def _differences(task: Task) -> Iterator[str]:
         yield f"Harbor runs only commands, so these checks are left out: {', '.join(lost)}."
     if task.max_corrections:
         yield "Harbor sends no corrections, so its reward is that of a first try."
+    if task.max_steps:
+        yield "Harbor sets no limit on an agent's steps, so max_steps is left out."
     if task.prompts[1:]:
         yield "Each turn is a step, which Harbor starts as a new conversation unless the agent has resume_trajectory."
 

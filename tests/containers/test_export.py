@@ -1,5 +1,7 @@
 """Our tasks in Harbor's layout give the verdicts that they give here."""
 
+import tomllib
+
 import pytest
 
 from tests.containers.support import BASE, run
@@ -50,3 +52,11 @@ def test_a_task_that_harbor_could_not_fail_is_refused(tmp_path):
     task = write_files(tmp_path / "task", FILES | {"task.toml": '[[checks]]\nname = "tidy"\nscope = ["a"]'})
     assert "would pass any agent" in refusal("task", "export", task, tmp_path / "harbor")
     assert not (tmp_path / "harbor").exists()
+
+
+def test_each_step_has_its_own_time_for_checks_and_a_lost_limit_is_named(tmp_path):
+    spec = "[agent]\nmax_steps = 9\n" + TWO_TURNS.replace("after_turn = 1", "after_turn = 1\ntimeout_sec = 900")
+    task = write_files(tmp_path / "task", FILES | {"task.toml": spec})
+    assert "max_steps" in recorder("task", "export", task, tmp_path / "harbor").stderr
+    steps = tomllib.loads((tmp_path / "harbor" / "task.toml").read_text())["steps"]
+    assert [step["verifier"]["timeout_sec"] for step in steps] == [960, 300]

@@ -1,11 +1,12 @@
 """Read a docker-compose.yaml that describes one container, and refuse any other."""
 
 import posixpath
+import re
 import shlex
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from recorder.model.base import Model
 from recorder.model.environment import Environment
@@ -17,6 +18,7 @@ from recorder.tasks.harbor.task_file import Megabytes
 T = TypeVar("T", bound=BaseModel)
 
 _IDLE = ["sh", "-c", "sleep infinity"]
+_HARNESS_VOLUME = re.compile("LOGS_PATH|ARTIFACTS_PATH")
 # They name the container, or concern the world outside it.
 _OF_NO_CONCERN = {"container_name", "restart", "stdin_open", "tty", "ports", "expose", "platform", "pull_policy"}
 
@@ -31,6 +33,12 @@ class _Build(Model):
 class _Limits(Model):
     memory: Megabytes | None = None
     cpus: float | None = None
+
+    @field_validator("memory", "cpus", mode="before")
+    @classmethod
+    def _not_harbors(cls, value: Any) -> Any:
+        """Harbor sets these two variables to the limits in task.toml, which hold anyway."""
+        return None if value in ("${CPUS}", "${MEMORY}") else value
 
 
 class _Resources(Model):
@@ -109,7 +117,7 @@ def _refuse_the_unknown(folder: Path, service: _Service, build: _Build) -> None:
     if "devices" in service.deploy.resources.reservations:
         raise unsupported(folder, "a GPU")
     keys = [*(service.model_extra or {}), *(f"build.{key}" for key in build.model_extra or {})]
-    if any("LOGS_PATH" not in str(volume) for volume in service.volumes):  # those are the harness's own
+    if not all(_HARNESS_VOLUME.search(str(volume)) for volume in service.volumes):
         keys.append("volumes")
     if unknown := sorted(set(keys) - _OF_NO_CONCERN):
         raise unsupported(folder, f"{', '.join(unknown)} in {COMPOSE_FILE}")
@@ -118,4 +126,8 @@ def _refuse_the_unknown(folder: Path, service: _Service, build: _Build) -> None:
 def _variables(service: _Service) -> dict[str, str]:
     listed = service.environment
     pairs = listed.items() if isinstance(listed, dict) else ((*line.split("=", 1), None)[:2] for line in listed)
-    return {str(name): f"${{{name}:-}}" if value is None else str(value) for name, value in pairs}
+    return {str(name): f"${{{name}:-}}" if value is None else _as_yaml(value) for name, value in pairs}
+
+
+def _as_yaml(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

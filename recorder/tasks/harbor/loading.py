@@ -52,6 +52,7 @@ def _refuse_the_unsupported(folder: Path, file: HarborFile) -> None:
     table = file.environment
     verifiers = [file.verifier, *(step.verifier for step in file.steps)]
     phases: list[Phase] = [file.agent, *verifiers, *(step.agent for step in file.steps)]
+    first = folder / "steps" / file.steps[0].name if file.steps else folder
     needs = {
         "a GPU": table.gpus,
         "a TPU": table.tpu,
@@ -62,6 +63,8 @@ def _refuse_the_unsupported(folder: Path, file: HarborFile) -> None:
         "a separate container for its verifier": any(
             v.environment or v.environment_mode == "separate" for v in verifiers
         ),
+        "commands run before its verifier (verifier.collect)": any(v.collect for v in verifiers),
+        "an earlier conversation to start from (trajectory.json)": (first / "trajectory.json").is_file(),
         "another user or network for the agent in one step": any(
             step.agent.user not in (None, file.agent.user)
             or _network(file, step.agent, file.agent) != _network(file, file.agent)

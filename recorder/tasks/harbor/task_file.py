@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from recorder.model.base import Model
 from recorder.model.environment import Healthcheck, Variables
@@ -42,6 +42,7 @@ class VerifierTable(Phase):
     env: Variables = Field(default_factory=dict)
     environment_mode: str | None = None
     environment: dict[str, Any] | None = None
+    collect: list[Any] = Field(default_factory=list)
 
 
 class EnvironmentTable(Model):
@@ -83,3 +84,15 @@ class HarborFile(TaskFile):
     solution: SolutionTable = Field(default_factory=SolutionTable)
     steps: list[StepTable] = Field(default_factory=list)
     multi_step_reward_strategy: Literal["mean", "final"] = "mean"
+
+    @field_validator("metadata", mode="wrap")
+    @classmethod
+    def _any_shape(cls, table: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """Harbor allows anything there, so a description or tags of another shape than ours are passed over."""
+        try:
+            return validate(table)
+        except ValidationError as error:
+            foreign = {"description", "tags"} & {key for each in error.errors() for key in each["loc"][:1]}
+            if not foreign:
+                raise
+            return validate({key: value for key, value in table.items() if key not in foreign})
