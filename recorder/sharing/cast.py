@@ -4,6 +4,8 @@ import heapq
 import json
 from collections.abc import Iterable, Iterator
 
+from pydantic_core import to_json
+
 from recorder.model.figures import counted
 from recorder.model.session import Session
 from recorder.model.terminal import Event
@@ -35,7 +37,7 @@ def cast_lines(session: Session, events: Iterable[Event], *, drawing_only: bool 
         latest = max(latest, at_s)
         if drawing_only and kind == "o":
             text = drawing.feed(text)
-        yield json.dumps([round(latest, 6), kind, text], ensure_ascii=False) + "\n"
+        yield to_json([round(latest, 6), kind, text]).decode() + "\n"  # over twice as quick as json.dumps
 
 
 def playback_events(store: Store, session: Session, *, raw: bool = False) -> Iterator[Event]:
