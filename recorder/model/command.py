@@ -10,7 +10,7 @@ from recorder.model.session import Stop
 class Command(NamedTuple):
     argv: Sequence[str]
     env: Mapping[str, str]
-    cwd: Path
+    cwd: Path | None = None  # None for a program that names its own, such as a sandbox
     contained: bool = False  # killing it ends all that it started, as in a pid namespace
 
 

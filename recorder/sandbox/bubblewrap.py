@@ -60,7 +60,7 @@ class Bubblewrap(LocalSandbox):
         ordered = sorted(by_target.values(), key=lambda mount: mount.target.count("/"))
         options = [word for mount in ordered for word in (*mount.options, mount.target)]
         options += ["--remount-ro", "/", "--chdir", cwd, *_ISOLATION, *([] if access.network else ["--unshare-net"])]
-        return Command([_program(), *options, "--", *argv], {**env, "TMPDIR": "/tmp"}, Path("/"), contained=True)
+        return Command([_program(), *options, "--", *argv], {**env, "TMPDIR": "/tmp"}, contained=True)
 
 
 @cache
@@ -107,6 +107,14 @@ def _contents(folder: str, leave: Iterable[str] = ()) -> list[_Mount]:
     ]
 
 
+def _is_bare(folder: str) -> bool:
+    """An automounter's folder looks empty too, but is a mount point."""
+    try:
+        return not (os.path.islink(folder) or os.path.ismount(folder) or os.listdir(folder))
+    except OSError:
+        return False
+
+
 @cache
 def _machine() -> list[_Mount]:
     """/run is left empty, since its sockets would accept connections even on a read-only mount."""
@@ -115,7 +123,8 @@ def _machine() -> list[_Mount]:
         for path, option in _FRESH.items()
         if os.path.realpath(path) == path and os.path.isdir(path)
     ]
-    mounts = _contents("/", leave=[*_FRESH, WORKDIR, "/lost+found"]) + fresh
+    mounts = _contents("/", leave=[*_FRESH, WORKDIR, "/lost+found"])
+    mounts = [_Mount(mount.target, ("--dir",)) if _is_bare(mount.target) else mount for mount in mounts] + fresh
     needed = [os.path.realpath("/etc/resolv.conf"), "/run/current-system"]
     return mounts + _exposing(needed, mounts, WORKDIR)
 

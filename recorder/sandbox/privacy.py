@@ -1,12 +1,13 @@
 """What stays out of a confined command's sight."""
 
+import glob
 import os
 from functools import cache
 from pathlib import Path
 
 import platformdirs
 
-from recorder.agents.registry import CLIS, find_agent
+from recorder.agents.registry import built_in_clis
 from recorder.model.folders import builtin_tasks_folder
 from recorder.model.scratch import scratch_root
 from recorder.model.task import Task
@@ -22,24 +23,23 @@ CREDENTIALS = (
 
 def always_hidden(store: Store) -> list[Path]:
     """The store, other workspaces, the built-in tasks, and the user's credentials, agent logins and past sessions."""
-    home = Path.home()
+    fixed, patterns = _private_in(home := Path.home())
     return [
         *store.files,
         platformdirs.user_data_path("recorder"),
         scratch_root(),
-        builtin_tasks_folder(),
-        *(home / path for path in CREDENTIALS),
-        *_agents_private_paths(home),
+        *fixed,
+        *(home / name for pattern in patterns for name in glob.glob(pattern, root_dir=home, include_hidden=True)),
     ]
 
 
 @cache
-def _agents_private_paths(home: Path) -> list[Path]:
-    agents = [find_agent(name) for name in CLIS]
-    return [
-        *(home / path for agent in agents for path in (*agent.history, *agent.logins)),
-        *(file for agent in agents for pattern in agent.history_files for file in home.glob(pattern)),
-    ]
+def _private_in(home: Path) -> tuple[list[Path], list[str]]:
+    """Paths, and patterns for the files that an agent may add while a batch runs."""
+    agents = built_in_clis()
+    names = [*CREDENTIALS, *(name for agent in agents for name in (*agent.history, *agent.logins))]
+    patterns = [pattern for agent in agents for pattern in agent.history_files]
+    return [builtin_tasks_folder(), *(home / name for name in names)], patterns
 
 
 def answers_to(task: Task) -> list[Path]:

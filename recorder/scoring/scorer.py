@@ -24,6 +24,7 @@ from recorder.tasks.stored import StoredTask, task_of
 
 OVER_REDACTED = " (over redacted files)"
 WITHOUT_WITHHELD = " (without ignored files)"
+AGENTS_HEAD_START_S = 0.1  # or getting ready would slow the thread that is starting it
 
 
 def due_turn(check: Check, task: Task) -> int:
@@ -48,7 +49,7 @@ class Scorer:
         self._store = store
         self._kit = Kit(store, sandboxes, Options(no_sandbox, online, force, trust, setup))
         self._started_at = datetime.now(UTC)
-        self._warming: threading.Thread | None = None
+        self._warming: threading.Timer | None = None
         self._warm_for: tuple[str | None, ...] = ()
         self.not_run: dict[str, str] = {}  # the checks of the latest session that could not run, with the reasons
 
@@ -67,7 +68,8 @@ class Scorer:
         key = (session.setting.task_spec, session.setting.start_tree)
         if key != self._warm_for and (task := task_of(self._store, session)):
             self._warm_for = key
-            self._warming = threading.Thread(target=warm_up, args=[self._kit, session, task], daemon=True)
+            self._warming = threading.Timer(AGENTS_HEAD_START_S, warm_up, [self._kit, session, task])
+            self._warming.daemon = True
             self._warming.start()
         try:
             yield
@@ -76,6 +78,7 @@ class Scorer:
 
     def _wait_until_ready(self) -> None:
         if self._warming:
+            self._warming.cancel()
             self._warming.join()
             self._warming = None
 

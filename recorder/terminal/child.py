@@ -4,12 +4,15 @@ import os
 import select
 import shlex
 import signal
+import sys
+import termios
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import pexpect
+from ptyprocess import PtyProcess
 
 from recorder.model.command import Command, Exit, Halt
 from recorder.model.errors import RecorderError
@@ -17,18 +20,43 @@ from recorder.model.errors import RecorderError
 # After the program has exited, something that it left behind may hold the pty open and keep printing.
 DRAIN_QUIET_S = 0.05
 DRAIN_AT_MOST_S = 1
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
     ptyproc: Any
     pid: int
 
-    def __init__(self, *args: Any, kept_fds: tuple[int, ...], **options: Any) -> None:
-        self.kept_fds = kept_fds
+    def __init__(self, *args: Any, stdin: int | None, forks: bool, **options: Any) -> None:
+        self._stdin, self._forks = stdin, forks
         super().__init__(*args, **options)
 
     def _spawnpty(self, args: list[str], **options: Any) -> Any:
-        return super()._spawnpty(args, pass_fds=self.kept_fds, **options)  # type: ignore[misc]
+        if self._forks:
+            kept = () if self._stdin is None else (self._stdin,)
+            return super()._spawnpty(args, pass_fds=kept, **options)  # type: ignore[misc]
+        return PtyProcess(*_start_without_fork(args, options["env"], options["dimensions"], self._stdin))
+
+
+def _start_without_fork(
+    argv: list[str], env: dict[str, str], size: tuple[int, int], stdin: int | None
+) -> tuple[int, int]:
+    """The process and our end of its pty. A fork would cost us a quarter of a short session, mostly in page faults."""
+    ours, theirs = os.openpty()
+    try:
+        termios.tcsetwinsize(theirs, size)
+        actions = [
+            (os.POSIX_SPAWN_OPEN, 1, os.ttyname(theirs), os.O_RDWR, 0),  # on Linux this makes it the session's terminal
+            (os.POSIX_SPAWN_DUP2, 1 if stdin is None else stdin, 0),
+            (os.POSIX_SPAWN_DUP2, 1, 2),
+            *((os.POSIX_SPAWN_CLOSE, int(fd)) for fd in os.listdir("/proc/self/fd") if int(fd) > 2),
+        ]
+        return os.posix_spawn(argv[0], argv, env, file_actions=actions, setsid=True, setsigdef=_IGNORED_BY_PYTHON), ours
+    except BaseException:
+        os.close(ours)
+        raise
+    finally:
+        os.close(theirs)
 
 
 class PtyChild:
@@ -37,30 +65,32 @@ class PtyChild:
         command: Command,
         size: tuple[int, int],
         stdin: int | None = None,
-        before_exec: Callable[[], None] = lambda: None,
+        before_exec: Callable[[], None] | None = None,
     ) -> None:
         """`size` is (columns, rows). `stdin` is a descriptor to read instead of the pty."""
 
         def prepare() -> None:
-            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-                signal.signal(ignored_by_python, signal.SIG_DFL)
-            before_exec()
+            for number in _IGNORED_BY_PYTHON:
+                signal.signal(number, signal.SIG_DFL)
+            if before_exec:
+                before_exec()
             if stdin is not None:
                 os.dup2(stdin, 0)
                 os.close(stdin)
 
         program, *arguments = command.argv
-        if os.sep in program:
+        if os.sep in program and command.cwd:
             program = os.path.join(command.cwd, program)
         try:
             self._spawn = _Spawn(
                 program if arguments else shlex.quote(program),  # alone, it would be taken for a command line
                 arguments,
                 env=dict(command.env),
-                cwd=str(command.cwd),
+                cwd=command.cwd and str(command.cwd),
                 preexec_fn=prepare,
                 dimensions=size[::-1],
-                kept_fds=() if stdin is None else (stdin,),
+                stdin=stdin,
+                forks=bool(command.cwd or before_exec) or sys.platform != "linux",
             )
         except pexpect.ExceptionPexpect:
             raise RecorderError(f"Cannot run {program}: no such program. Check its name, or install it.") from None

@@ -55,6 +55,15 @@ def test_the_prompt_arrives_whole_and_the_pty_has_its_size(store, tmp_path):
     assert output.split() == [b"300000", b"30", b"100"]
 
 
+@pytest.mark.parametrize("has_folder", [True, False])  # one with no folder of its own is started without a fork
+def test_a_program_gets_its_terminal_and_usual_signals_and_no_other_file_of_ours(store, tmp_path, has_folder):
+    with open(tmp_path / "private", "w") as private:
+        os.set_inheritable(private.fileno(), True)
+        script = f"cat; stty size </dev/tty >&2; [ -e /dev/fd/{private.fileno()} ] && echo leaked; kill -PIPE $$"
+        ended, output = run_shell(store, tmp_path if has_folder else None, script, stdin=b"prompt ")
+    assert (output, ended.signal) == (b"prompt 30 100\r\n", signal.SIGPIPE)
+
+
 def test_death_by_signal_is_kept(store, tmp_path):
     ended, _ = run_shell(store, tmp_path, "kill -PIPE $$")
     assert (ended.code, ended.signal) == (None, signal.SIGPIPE)

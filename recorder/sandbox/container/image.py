@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import os
-from pathlib import Path
 from typing import NamedTuple
 
 from recorder.model.command import Command
@@ -86,7 +85,7 @@ def pulled_image(engine: Engine, reference: str, timeout_s: float) -> Image:
 
 
 def _problem(engine: Engine, arguments: list[str], timeout_s: float) -> str | None:
-    result = execute(Command([engine.program, *arguments], os.environ, Path("/"), contained=True), timeout_s)
+    result = execute(Command([engine.program, *arguments], os.environ, contained=True), timeout_s)
     if result.problem:
         return f"{engine.name} {result.problem}, after: {log_tail(result.output)}"
     return log_tail(result.output) if result.code else None

@@ -128,7 +128,7 @@ class Container:
             exports += f"exec <{stdin_inside}\n"
         file = self.new_file(os.fsencode(exports + script))[1]
         argv = [*before, self.engine.program, "exec", *options, f"--user={user}", self.name, "/bin/sh", file]
-        return Command(argv, os.environ, Path("/"), contained=True)
+        return Command(argv, os.environ, contained=True)
 
     def close(self) -> None:
         assert self._client.stdin
