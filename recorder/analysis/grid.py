@@ -39,14 +39,10 @@ def task_results(entries: list[Entry], field: Field) -> list[TaskResult]:
 
 
 def _cell(attempts: Attempts) -> Cell:
-    tally = attempts.tallies["outcome"]
     finished = [result for result in attempts.results if result.outcome != "error"]
     times = known(result.duration_s for result in finished)
     return Cell(
-        passed=tally.passed,
-        failed=tally.attempts - tally.passed,
-        errors=attempts.errors,
-        pass_rate=tally.rate if tally.attempts else None,
+        **dict(pooled_rate([attempts])),
         sessions=[result.id for result in attempts.results],
         median_s=statistics.median(times) if times else None,
         mean_cost_usd=mean(known(result.cost_usd for result in finished)),

@@ -68,6 +68,14 @@ def find_batch(results: list[SessionResult], reference: str) -> str | None:
     return found[0] if found else None
 
 
+def require_batch(results: list[SessionResult], reference: str) -> str:
+    if (batch := find_batch(results, reference)) is None:
+        raise RecorderError(
+            f"No batch's ID starts with {reference!r}. Give --batch last, or see `batch` in: recorder list --json"
+        )
+    return batch
+
+
 def comparable(results: list[SessionResult], notes: list[str], *, include_forks: bool) -> list[SessionResult]:
     kept = []
     left_out: Counter[str] = Counter()

@@ -7,13 +7,12 @@ from recorder.analysis import selection
 from recorder.analysis.triage_gaming import suspicions
 from recorder.analysis.triage_overfitting import overfitting
 from recorder.analysis.triage_result import Example, Fault, RealDifference, Suspicion, Triage
-from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.scoring.outcome import step_behind
 from recorder.store import Store
 from recorder.store.results import read_results
 from recorder.store.sessions import list_sessions
-from recorder.store.steps import read_steps
+from recorder.store.steps import read_outline
 
 NEXT_STEPS = {
     "auth": "Log in to the agent, or give it its key, then: recorder run --resume",
@@ -36,10 +35,10 @@ def triage(store: Store, tasks: Sequence[str] = (), *, batch: str | None = None)
     managed: dict[tuple[str | None, str], set[str]] = defaultdict(set)
     gamed: list[Suspicion] = []
     for session in sessions:
-        session.steps = read_steps(store, session.id)
+        session.steps = read_outline(store, session.id)
         for cause, subject, example in _faults(session):
             faults[cause, subject].append(example)
-        if session.outcome in ("passed", "failed") and session.cause != "agent_crash":
+        if session.outcome in selection.VERDICTS and session.cause != "agent_crash":
             judged[session.task][str(session.contender)] += 1
             for what, required, example in _shortfalls(session):
                 shortfalls[session.task, what, str(session.contender), required].append(example)
@@ -79,7 +78,7 @@ def triage(store: Store, tasks: Sequence[str] = (), *, batch: str | None = None)
             for (cause, subject), examples in sorted(faults.items(), key=lambda item: -len(item[1]))
         ],
         differences=sorted(differences, key=lambda d: (not d.required, d.task or "", d.what, -len(d.sessions))),
-        overfitting=overfitting(store, sessions, tasks, batch),
+        overfitting=overfitting(store, sessions),
         gamed=sorted(gamed, key=lambda suspicion: suspicion.outcome != "passed"),
     )
 
@@ -87,9 +86,7 @@ def triage(store: Store, tasks: Sequence[str] = (), *, batch: str | None = None)
 def _chosen(store: Store, tasks: Sequence[str], batch: str | None) -> list[Session]:
     """Newest first."""
     results = read_results(store) if tasks or batch is not None else []
-    found = None if batch is None else selection.find_batch(results, batch)
-    if batch is not None and found is None:
-        raise RecorderError(f"No batch's ID starts with {batch!r}. For the newest, give: --batch last")
+    found = None if batch is None else selection.require_batch(results, batch)
     wanted = {result.id for result in selection.of_tasks(results, tasks)} if tasks else None
     sessions = list_sessions(store, batch=found)
     return [s for s in sessions if s.status != "running" and (wanted is None or s.id in wanted)]

@@ -4,14 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import permutations
 
-from recorder.analysis import wording
-from recorder.analysis.comparison import held_out_overfitting
+from recorder.analysis import baseline, selection, wording
+from recorder.analysis.grouping import group
+from recorder.analysis.pairs import model_name
+from recorder.analysis.result import Change
 from recorder.analysis.triage_result import Overfitting
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.store import Store
 from recorder.store.blobs import blob_size, read_blob
+from recorder.store.results import SessionResult, read_results
 from recorder.store.trees import read_tree
 
 MAX_READ_BYTES = 200_000
@@ -24,17 +28,27 @@ _IN_ANY_PROJECT = re.compile(
 )
 
 
-def overfitting(
-    store: Store, sessions: Sequence[Session], tasks: Sequence[str], batch: str | None
-) -> list[Overfitting]:
+def overfitting(store: Store, sessions: Sequence[Session]) -> list[Overfitting]:
     """`sessions` are newest first, each with its first step."""
     found = list(_naming_specifics(store, sessions))
     if any(session.held_out for session in sessions):
+        chosen = {session.id for session in sessions}
+        results = [result for result in read_results(store) if result.id in chosen]
         found += [
             Overfitting(kind="no_held_out_gain", contender=change.candidate, reason=wording.overfitting(change))
-            for change in held_out_overfitting(store, tasks, batch=batch)
+            for change in held_out_overfitting(results)
         ]
     return found
+
+
+def held_out_overfitting(results: list[SessionResult]) -> list[Change]:
+    """Among contenders with the same model, each lead that does not carry over to the held-out tasks."""
+    results = selection.newest_versions(selection.comparable(results, [], include_forks=False), [])
+    field = group(results, by_batch=False)
+    if not field.held_out:
+        return []
+    rivals = [(a, b) for a, b in permutations(field.entries, 2) if model_name(a) == model_name(b)]
+    return [change for rival in rivals for change in baseline.changes([rival], field) if change.overfitting]
 
 
 def _naming_specifics(store: Store, sessions: Sequence[Session]) -> Iterator[Overfitting]:

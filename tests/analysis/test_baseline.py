@@ -1,7 +1,9 @@
 import pytest
 
-from recorder.analysis.comparison import compare, held_out_overfitting
+from recorder.analysis.comparison import compare
+from recorder.analysis.triage_overfitting import held_out_overfitting
 from recorder.model.errors import RecorderError
+from recorder.store.results import read_results
 from tests.analysis.support import add, add_suite
 
 
@@ -71,7 +73,7 @@ def test_a_gain_that_does_not_carry_over(store, tuned, held_before, held_after, 
     comparison = compare(store, baseline="plain:m")
     assert comparison.changes[0].overfitting == flag
     assert ("does not carry over" in comparison.headline) == bool(flag)
-    assert [change.candidate for change in held_out_overfitting(store)] == ["tuned:m"] * bool(flag)
+    assert [change.candidate for change in held_out_overfitting(read_results(store))] == ["tuned:m"] * bool(flag)
     plain = comparison.contenders[1]
     assert (plain.pass_rate, plain.held_out.passed) == (0, held_before.count("p"))
 
