@@ -26,7 +26,8 @@ from recorder.importing.recognising import (
 from recorder.model.credentials import credential_values
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
-from recorder.sharing.bundle_import import import_bundle, is_bundle
+from recorder.sharing.bundle_archive import is_bundle
+from recorder.sharing.bundle_import import import_bundle
 from recorder.store import Store
 
 _NOT_WALKED = {".git", "node_modules", ".venv", "__pycache__"}

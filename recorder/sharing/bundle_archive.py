@@ -26,11 +26,19 @@ class BadBundle(Exception):
     """Why a bundle is refused, as a clause that can follow its name."""
 
 
-def starts_as_bundle(head: bytes) -> bool:
-    return head.startswith(b"PK\3\4") and head.startswith(layout.MANIFEST.encode(), _NAME_AT)
+def is_bundle(path: Path) -> bool:
+    """Also one that is cut short, so that it is refused as a bundle."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(1024)
+        if not _starts_as_page(head):
+            return head.startswith(b"PK\3\4") and head.startswith(layout.MANIFEST.encode(), _NAME_AT)
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as page:
+            return layout.PAGE_GENERATOR.encode() in head or page.rfind(layout.PAGE_START.encode()) >= 0
 
 
-def starts_as_page(head: bytes) -> bool:
+def _starts_as_page(head: bytes) -> bool:
     return head.removeprefix(b"\xef\xbb\xbf").lstrip().lower().startswith((b"<!doctype html", b"<html"))
 
 
@@ -98,7 +106,7 @@ class Archive:
 @contextmanager
 def open_archive(path: Path) -> Iterator[Archive]:
     with path.open("rb") as file:
-        source = io.BytesIO(_bundle_in_page(file.fileno())) if starts_as_page(file.read(1024)) else file
+        source = io.BytesIO(_bundle_in_page(file.fileno())) if _starts_as_page(file.read(1024)) else file
         try:
             archive = zipfile.ZipFile(source)
         except zipfile.BadZipFile:

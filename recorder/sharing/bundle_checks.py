@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from pydantic import BaseModel, TypeAdapter
 
 from recorder.model.files import Change, Entry
+from recorder.model.score import Rating
 from recorder.model.session import Session
 from recorder.sandbox.container.layers import Layer, read_layer
 from recorder.sharing import bundle_format as layout
@@ -41,6 +42,8 @@ def check_numbers(model: BaseModel) -> None:
 
 
 def check_session(session: Session, changes: Sequence[Change]) -> None:
+    if session.status == "running":
+        raise BadBundle("it holds a session that has not ended")
     if [step.n for step in session.steps] != list(range(1, len(session.steps) + 1)):
         raise BadBundle("its steps are not numbered in order")
     if any(not 0 <= change.step <= len(session.steps) for change in changes):
@@ -51,6 +54,11 @@ def check_session(session: Session, changes: Sequence[Change]) -> None:
         raise BadBundle("its starting time is out of range")
     if session.setting.image and not re.fullmatch(r"(sha256:)?[0-9a-f]{64}", session.setting.image):
         raise BadBundle("its container's image is not named by a digest")
+
+
+def check_rating(rating: Rating) -> None:
+    if rating.rated_at.tzinfo is None or (rating.other_id is None) != (rating.verdict in ("good", "bad")):
+        raise BadBundle("a rating is damaged")
 
 
 def check_terminal(store: Store, session_id: str) -> None:

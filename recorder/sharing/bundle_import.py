@@ -1,6 +1,5 @@
 """Import a bundle or a shared page. It is unpacked into a scratch store and checked whole before anything is kept."""
 
-import mmap
 import os
 import sqlite3
 import struct
@@ -15,11 +14,12 @@ from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.model.task import Task
 from recorder.sharing import bundle_format as layout
-from recorder.sharing.bundle_archive import Archive, BadBundle, open_archive, starts_as_bundle, starts_as_page
+from recorder.sharing.bundle_archive import Archive, BadBundle, open_archive
 from recorder.sharing.bundle_checks import (
     check_files,
     check_layers,
     check_numbers,
+    check_rating,
     check_session,
     check_terminal,
     check_tree,
@@ -43,18 +43,6 @@ _DAMAGE = (
     zipfile.BadZipFile, zstandard.ZstdError, struct.error, sqlite3.IntegrityError, ValueError, EOFError, OverflowError,
     RuntimeError,
 )  # fmt: skip
-
-
-def is_bundle(path: Path) -> bool:
-    """Also one that is cut short, so that it is refused as a bundle."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        head = file.read(1024)
-        if not starts_as_page(head):
-            return starts_as_bundle(head)
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as page:
-            return layout.PAGE_GENERATOR.encode() in head or page.rfind(layout.PAGE_START.encode()) >= 0
 
 
 def import_bundle(store: Store, path: Path) -> list[Session]:
@@ -83,11 +71,12 @@ def _reason(error: Exception) -> str:
 
 
 def _unpack(archive: Archive, scratch: Store, path: Path) -> list[str]:
-    if (found := layout.Version.model_validate_json(archive.manifest()).format) > layout.FORMAT:
+    manifest = archive.manifest()
+    if (found := layout.Version.model_validate_json(manifest).format) > layout.FORMAT:
         raise RecorderError(
             f"{path} is a bundle of format {found}, from a newer recorder. Upgrade recorder to import it."
         )
-    ids = list(dict.fromkeys(layout.Manifest.model_validate_json(archive.manifest()).sessions))
+    ids = list(dict.fromkeys(layout.Manifest.model_validate_json(manifest).sessions))
     archive.check_limits()
     write_packed(scratch, (_checked_blob(archive, hash) for hash in archive.blob_hashes()))
     checked_pages: set[str] = set()
@@ -97,8 +86,7 @@ def _unpack(archive: Archive, scratch: Store, path: Path) -> list[str]:
             raise BadBundle(f"the session {id[:8]} has another ID inside")
         _unpack_session(archive, scratch, packed, checked_pages)
     for rating in layout.PackedRatings.model_validate_json(archive.read_json(layout.RATINGS)).ratings:
-        if rating.rated_at.tzinfo is None or (rating.other_id is None) != (rating.verdict in ("good", "bad")):
-            raise BadBundle("a rating is damaged")
+        check_rating(rating)
         add_rating(scratch, rating)
     return ids
 
@@ -112,7 +100,8 @@ def _checked_blob(archive: Archive, hash: str) -> PackedBlob:
 
 def _unpack_session(archive: Archive, scratch: Store, packed: layout.PackedSession, checked_pages: set[str]) -> None:
     session, changes = packed.session, [change.change() for change in packed.changes]
-    check_numbers(packed)
+    for model in (packed, *(record.score for record in packed.scores)):
+        check_numbers(model)
     check_session(session, changes)
     check_files(scratch, ((change.path, entry) for change in changes for entry in (change.before, change.after)))
     for tree in filter(None, (session.setting.start_tree, session.setting.task_files)):
@@ -123,8 +112,6 @@ def _unpack_session(archive: Archive, scratch: Store, packed: layout.PackedSessi
     save_session(scratch, session)
     save_steps(scratch, session.id, session.steps)
     append_changes(scratch, session.id, changes)
-    for record in packed.scores:
-        check_numbers(record.score)
     append_scores(scratch, session.id, (record._replace(inputs=None) for record in packed.scores))
     for table in ("terminal", "logs", "tape"):
         write_rows(scratch, table, session.id, _rows_with_data(archive, packed, table))
@@ -142,8 +129,6 @@ def _detach(scratch: Store, session: Session) -> None:
     """Whatever the sender's recorder did, no path in the session may name a file of this machine."""
     setting = session.setting
     session.imported = True
-    if session.status == "running":
-        raise BadBundle("it holds a session that has not ended")
     setting.source = None
     workdir = setting.workdir or ""
     is_ours = setting.sandbox != "container" and os.path.lexists(workdir)

@@ -17,7 +17,8 @@ from recorder.model.tape import Exchange
 from recorder.model.task import Check, Start, Task
 from recorder.sandbox.container.layers import Details, Layer, read_layer, with_layer
 from recorder.sharing import bundle_format
-from recorder.sharing.bundle_import import import_bundle, is_bundle
+from recorder.sharing.bundle_archive import is_bundle
+from recorder.sharing.bundle_import import import_bundle
 from recorder.sharing.outgoing import outgoing
 from recorder.sharing.redaction import Redactor
 from recorder.store import Store
