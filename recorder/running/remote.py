@@ -4,11 +4,13 @@ What a job needs from our store travels as a parcel, a small store of its own, a
 Starting files wait on the scheduler, and each worker fetches them the first time that it needs them.
 """
 
+import logging
 import pickle
 import re
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from recorder.model.errors import RecorderError
@@ -32,6 +34,10 @@ class Remote:
         self._executor = client.get_executor(pure=False)  # or repeats of one job would be run once
         self._run = new_id()
         self._offered: dict[str, set[str]] = {}  # the blobs of each kit on the scheduler
+        self._offering = threading.Lock()  # no thread may send a job while another is still sending its kit
+        # The scheduler keeps metadata as long as the task of the same key, and that as long as we are connected.
+        self._lease = client.submit(int, key=self._run)
+        client.set_metadata([self._run, remote_worker.OPEN], True)
 
     @property
     def size(self) -> int:
@@ -49,22 +55,19 @@ class Remote:
         The job returns its result and the IDs of the sessions to send back.
         """
         settings = [*settings, *(load_session(self._store, id, steps=False).setting for id in sessions)]
-        kits = list(dict.fromkeys(map(self._offer, settings)))
+        with self._offering, _reaching_cluster(self._client):
+            kits = list(dict.fromkeys(map(self._offer, settings)))
         held = set().union(*(self._offered[kit] for kit in kits)) if sessions else set()
         parcel = parcel_of_sessions(self._store, sessions, held) if sessions else None
-        future: Future[bytes] = self._executor.submit(
-            remote_worker.work, self._run, kits, pickle.dumps((job, arguments, parcel))
-        )
+        packed = pickle.dumps((job, arguments, parcel))
+        with _reaching_cluster(self._client):
+            future: Future[bytes] = self._executor.submit(remote_worker.work, self._run, kits, packed)
         return future
 
     def collect(self, future: Future[bytes]) -> Any:
         """The job's result, once the sessions that it sent back are in our store."""
-        from distributed import KilledWorker
-
-        try:
+        with _reaching_cluster(self._client):
             result, parcel = pickle.loads(future.result())
-        except KilledWorker:
-            raise RecorderError("Every worker that took one of the jobs has died. See their logs.") from None
         if isinstance(result, RecorderError):
             raise RecorderError(f"On a worker: {result}")
         receive_parcel(self._store, parcel)
@@ -77,11 +80,32 @@ class Remote:
             self._client.set_metadata([self._run, kit], parcel_of_blobs(self._store, self._offered[kit]))
         return kit
 
-    def close(self) -> None:
-        with suppress(OSError):  # the scheduler may be gone
-            self._executor.shutdown(wait=False)
-            self._client.run(remote_worker.end_run, self._run, on_error="ignore")
-            self._client.set_metadata([self._run], None)
+
+@contextmanager
+def _reaching_cluster(client: "Client") -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.comm.core import CommClosedError
+
+    try:
+        yield
+    except KilledWorker:
+        raise RecorderError("Every worker that took one of the jobs has died. See their logs.") from None
+    except Exception as error:
+        # Dask cancels every task when the connection breaks.
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise RecorderError("The connection to the scheduler was lost. See its log. Finished work is kept.") from None
+
+
+@contextmanager
+def _without_clients_log() -> Iterator[None]:
+    """It tells of a lost scheduler in tracebacks."""
+    log = logging.getLogger("distributed.client")
+    before, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = before
 
 
 @contextmanager
@@ -96,13 +120,9 @@ def connect(store: Store, scheduler: str) -> Iterator[Remote]:
         client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError):
         raise RecorderError(f"No Dask scheduler answers at {scheduler}. Start one with: dask scheduler") from None
-    with client:
+    with _without_clients_log(), client:
         try:
             client.wait_for_workers(1, timeout=WORKER_TIMEOUT_S)
         except TimeoutError:
             raise RecorderError(f"The scheduler has no workers. Start one with: dask worker {scheduler}") from None
-        remote = Remote(store, client)
-        try:
-            yield remote
-        finally:
-            remote.close()
+        yield Remote(store, client)

@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recorder.model.errors import RecorderError
 from recorder.model.scratch import remove_abandoned_scratch, scratch_folder
@@ -17,16 +19,61 @@ from recorder.store import Store
 from recorder.store.sessions import load_session
 from recorder.store.transfer import setting_blobs
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+OPEN = "open"  # a key of the run's metadata, which the scheduler drops when the client leaves
+_POLL_S = 1
+# What Dask sets for the sake of its own process. An agent or a check would behave otherwise than in a local run.
+_DASKS_SETTINGS = {
+    "PYTHONHASHSEED": "6640",
+    "MALLOC_TRIM_THRESHOLD_": "65536",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+_DASKS_NAMES = ("DASK_INTERNAL_INHERIT_CONFIG", "__DASK_PARENT_PID")
+
 
 class _Run:
     """What this worker keeps for one client until it leaves: a store, the kits in it, and the jobs under way."""
 
-    def __init__(self) -> None:
+    def __init__(self, id: str, client: "Client") -> None:
         remove_abandoned_scratch()
-        self.resources = ExitStack()
-        self.store_path = self.resources.enter_context(scratch_folder()) / "worker.db"
-        self.kits: set[str] = set()
-        self.jobs: set[subprocess.Popen[bytes]] = set()
+        self.id, self._client = id, client
+        self._resources = ExitStack()
+        self._store_path = self._resources.enter_context(scratch_folder()) / "worker.db"
+        self._kits: set[str] = set()
+        self._jobs: list[subprocess.Popen[bytes]] = []
+        threading.Thread(target=self._end_with_client, daemon=True).start()
+
+    def start(self, kits: Sequence[str], folder: Path) -> subprocess.Popen[bytes]:
+        for kit in set(kits) - self._kits:
+            with Store(self._store_path) as store:
+                receive_parcel(store, self._client.get_metadata([self.id, kit]))
+            self._kits.add(kit)
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(self._store_path), str(folder)],
+            stdin=subprocess.PIPE,
+            env={k: v for k, v in os.environ.items() if k not in _DASKS_NAMES and _DASKS_SETTINGS.get(k) != v},
+            start_new_session=True,  # Ctrl-C at the worker must not pass for a failure of the job
+        )
+        self._jobs = [*(job for job in self._jobs if job.returncode is None), process]
+        return process
+
+    def _end_with_client(self) -> None:
+        """Dask cannot stop a task that has begun, and a client that was killed tells nobody."""
+        with suppress(Exception):  # if the scheduler cannot be asked, no result would reach the client either
+            while self._client.get_metadata([self.id, OPEN], False):
+                time.sleep(_POLL_S)
+        with _lock:
+            del _runs[self.id]
+        with self._resources:
+            for job in self._jobs:
+                assert job.stdin is not None
+                job.stdin.close()
+            for job in self._jobs:
+                job.wait()
 
 
 _runs: dict[str, _Run] = {}
@@ -34,31 +81,20 @@ _lock = threading.Lock()
 
 
 def work(run_id: str, kits: Sequence[str], job: bytes) -> bytes:
-    from distributed import get_client
+    from distributed import Reschedule, get_client
 
-    with _lock:
-        run = _runs[run_id] = _runs.get(run_id) or _Run()
-        for kit in set(kits) - run.kits:
-            with Store(run.store_path) as store:
-                receive_parcel(store, get_client().get_metadata([run_id, kit]))
-            run.kits.add(kit)
     with scratch_folder() as folder:
         (folder / "job").write_bytes(job)
-        argv = [sys.executable, "-P", "-m", __name__, str(run.store_path), str(folder)]
-        with subprocess.Popen(argv, stdin=subprocess.PIPE) as process:
-            run.jobs.add(process)
+        with _lock:
+            run = _runs[run_id] = _runs.get(run_id) or _Run(run_id, get_client())
+            process = run.start(kits, folder)
+        with process:
             process.wait()
-            run.jobs.discard(process)
+        if _runs.get(run_id) is not run:  # we stopped it, so it is for another worker, if anyone still waits
+            raise Reschedule
         if not (folder / "result").exists():
             return pickle.dumps((RecorderError(f"the job ended with status {process.returncode}. See its log."), None))
         return (folder / "result").read_bytes()
-
-
-def end_run(run_id: str) -> None:
-    if run := _runs.pop(run_id, None):
-        for process in list(run.jobs):
-            process.send_signal(signal.SIGINT)
-        run.resources.close()
 
 
 def _do_job(store_path: Path, folder: Path) -> None:
@@ -78,7 +114,7 @@ def _do_job(store_path: Path, folder: Path) -> None:
 
 
 def _end_with_worker() -> None:
-    """Our input closes when the worker dies, and then nobody would collect what the agent costs."""
+    """Our input closes when the worker dies or the client leaves, and then nobody would collect what the agent costs."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGINT)
 
