@@ -18,7 +18,8 @@ _MODEL = re.compile(r"(?:Main model|Models?): (\S+) with ")
 _ERROR = re.compile(r"litellm\.(\w+):")
 _STATUS = {"AuthenticationError": 401, "PermissionDeniedError": 403, "NotFoundError": 404, "RateLimitError": 429,
            "InternalServerError": 500, "ServiceUnavailableError": 503}  # fmt: skip
-_COMMAND = re.compile(r"!|/(?!(?:ask|code|architect)\s+\S)")  # these three send the rest of the line to the model
+_COMMANDS = ("/", "!")  # what one of them sends to the model is written again as a prompt
+_REASONING = re.compile(r"<(thinking-content-\w+)>(.*?)</\1>", re.DOTALL)
 
 
 @dataclass
@@ -35,15 +36,18 @@ def parse(log: NativeLog) -> Transcript:
     transcript = Transcript()
     chat = log.get("chat.md", b"").decode("utf-8-sig", errors="replace")
     transcript.native_id = chat_id(chat)
-    reader = _Reader(Conversation(transcript), _attempts(log.get("events.jsonl", b""), transcript.notes))
+    events = list(json_lines(log.get("events.jsonl", b""), transcript.notes))
+    reader = _Reader(Conversation(transcript), _attempts(events))
     for kind, text in entries(chat):
         reader.read(kind, text)
+    if events and events[-1].get("event") != "exit":  # after a reply it may lint, test and ask again, all in silence
+        reader.conversation.answered = False
     return reader.conversation.finish()
 
 
-def _attempts(events: bytes, notes: list[str]) -> list[_Attempt]:
+def _attempts(events: list[Record]) -> list[_Attempt]:
     attempts: list[_Attempt] = []
-    for event in json_lines(events, notes):
+    for event in events:
         name, at_s = event.get("event"), unix_time(event.get("time"))
         if attempts and attempts[-1].replied_s and attempts[-1].applied_s is None and at_s:
             attempts[-1].applied_s = min(at_s, attempts[-1].replied_s + 1) + 1
@@ -68,16 +72,21 @@ class _Reader:
         conversation = self.conversation
         if kind == "start":
             self.chat_started_s = chat_start(text)
-        elif kind == "prompt" and not _COMMAND.match(text) and text != "<blank>":
+        elif kind == "prompt" and text.split() == self.reply.split():  # the architect's reply, passed to the editor
+            self.attempt, self.replied = next(self.attempts, _Attempt()), False
+        elif kind == "prompt" and not text.startswith(_COMMANDS) and text != "<blank>":
             self.attempt, self.replied, self.reply = next(self.attempts, _Attempt()), False, ""
             conversation.prompt(text, self.attempt.started_s or self.chat_started_s)
             self.chat_started_s = None
         elif kind == "reply" and conversation.steps:
             if self.replied:  # Aider asked again by itself, after a failed edit or test
                 self.attempt = next(self.attempts, _Attempt())
+            conversation.context_tokens = None
+            if thought := _REASONING.match(text):
+                conversation.say("reasoning", thought[2].strip(), self.attempt.replied_s)
+                text = text[thought.end() :].strip()
             self.reply, self.replied = text, True
             self.offered = {line.strip() for line in text.split("\n")}
-            conversation.context_tokens = None
             conversation.say("text", text, self.attempt.replied_s)
             conversation.answered = True
         elif kind == "output":
@@ -105,7 +114,7 @@ class _Reader:
         elif text.startswith("Running ") and text.removeprefix("Running ") in self.offered:
             self._call("shell", {"command": text.removeprefix("Running ")}, "")
         elif text.startswith("Model ") and text.endswith("has hit a token limit!"):
-            conversation.cut_off, conversation.answered = True, False
+            conversation.hit_output_limit()
 
     def _call(self, tool: str, arguments: Record, output: str, failed: bool = False) -> None:
         """Aider has no tools; what it does with a reply is shown as the calls that another agent would make."""
@@ -127,8 +136,12 @@ class _Reader:
         exact, self.attempt.figures = self.attempt.figures or {}, None
         if not exact:
             self.conversation.transcript.notes.append(_ROUNDED)
+        sent = count(exact.get("prompt_tokens")) or rounded.get("sent")
+        version = [int(n) for n in re.findall(r"\d{1,9}", self.conversation.transcript.agent_version or "")]
+        if sent and version >= [0, 86, 2]:  # it adds cache writes to a count in which its library now has them
+            sent -= rounded.get("cache write", 0)
         usage = disjoint_usage(
-            input=count(exact.get("prompt_tokens")) or rounded.get("sent"),
+            input=sent,
             output=count(exact.get("completion_tokens")) or rounded.get("received"),
             cache_read=rounded.get("cache hit"),
             cache_write=rounded.get("cache write"),

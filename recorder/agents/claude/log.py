@@ -1,5 +1,6 @@
 """Claude Code's session files, as steps. A response is a line for each of its blocks, and each repeats its usage."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -24,15 +25,17 @@ _WITHOUT_STEPS = {
     "summary", "progress", "queue-operation", "file-history-snapshot", "file-history-delta", "last-prompt", "mode",
     "permission-mode", "tag", "custom-title", "ai-title", "agent-name", "agent-color", "agent-setting", "pr-link",
     "worktree-state", "atis-latch", "tools-used", "call-started", "api-request", "api-request-route",
-    "api-request-shape", "api-request-blob",
+    "api-request-shape", "api-request-blob", "attribution-snapshot", "content-replacement", "memory-mode",
+    "derived-from", "relocated", "data-flow-records", "data-flow-incomplete", "history-suppression", "ended-by-model",
 }  # fmt: skip
 _INJECTED = re.compile(
     r"\s*(?:<(?:command-name|local-command-\w+|bash-\w+|system-reminder|task-notification|ide_\w+|user-prompt-submit-hook)>"
-    r"|\[Request interrupted by user)"
+    r"|\[Request interrupted)"
 )
 _CONTEXT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _COMMAND_PART = re.compile(r"<command-(?:name|args)>([^<]*)")
 _EXIT_CODE = re.compile(r"\A(?:Error: )?Exit code (-?\d{1,9})")
+_NOTIFIED_CALL = re.compile(r"<tool-use-id>([^<]*)")
 
 
 class _Response(NamedTuple):
@@ -63,14 +66,17 @@ class _Reader:
         self.subagents: dict[str, Conversation] = {}
         self.owners: dict[str, Conversation] = {}  # by the UUID of each line read
         self.responses: dict[str, _Response] = {}
-        self.totals: Record = {}
+        self.totals: dict[int, Record] = {}  # written at each exit, by the number of responses before it
+        self.resumed_s: dict[int, float] = {}  # when the next response came, by the same number
+        self.awaited: set[str] = set()  # calls that went on in the background, and whose end Claude Code waits for
 
     def read(self, line: Record) -> None:
         kind = string(line.get("type"))
         if kind in ("user", "assistant", "system", "attachment"):
             self._read_message(kind, line)
         elif kind == "cost-state":
-            self.totals = line
+            self.totals[len(self.responses)] = line
+            self.awaited.clear()
         elif kind not in _WITHOUT_STEPS:
             self.main.unknown(kind)
 
@@ -85,10 +91,23 @@ class _Reader:
         elif kind == "user":
             self._describe_session(conversation, line)
             _read_user(conversation, line, at_s)
+            self._follow_background_work(conversation, line, record(line.get("message")).get("content"))
         elif line.get("subtype") == "api_error":
             _read_retry(conversation, record(line.get("error")), at_s)
-        elif (attached := record(line.get("attachment"))).get("commandMode") == "prompt":  # typed while it worked
-            conversation.prompt(_typed(attached.get("prompt")), at_s)
+        elif (attached := record(line.get("attachment"))).get("type") == "queued_command":  # it came mid-turn
+            if attached.get("commandMode") == "prompt" and _is_persons(attached):
+                conversation.prompt(_typed(attached.get("prompt")), at_s)
+            self._follow_background_work(conversation, line, attached.get("prompt"))
+
+    def _follow_background_work(self, conversation: Conversation, line: Record, content: object) -> None:
+        """A command that the model itself sent to the background is not awaited: it may be a server."""
+        detail = record(line.get("toolUseResult"))
+        if conversation is not self.main:
+            return
+        if detail.get("isAsync") or (detail.get("backgroundTaskId") and detail.get("timedOutAfterMs")):
+            self.awaited.update(string(block.get("tool_use_id")) for block in records(content))
+        elif self.awaited:
+            self.awaited.difference_update(_NOTIFIED_CALL.findall(content_text(content)))
 
     def _conversation(self, line: Record) -> Conversation:
         if not line.get("isSidechain"):
@@ -115,11 +134,15 @@ class _Reader:
     def _read_response(self, conversation: Conversation, line: Record, at_s: float | None) -> None:
         message = record(line.get("message"))
         if message.get("model") == "<synthetic>":
-            if line.get("isApiErrorMessage"):
+            if "max_output_tokens" in (line.get("apiError"), line.get("error")):
+                conversation.hit_output_limit()
+            elif line.get("isApiErrorMessage"):
                 conversation.error(content_text(message.get("content")), at_s, line.get("apiErrorStatus"))
             return
         key = string(message.get("id")) or string(line.get("uuid"))
         if key not in self.responses:
+            if len(self.responses) in self.totals and conversation is self.main:
+                self.resumed_s[len(self.responses)] = at_s or 0
             tokens = record(message.get("usage"))
             conversation.context_tokens = sum(count(tokens.get(name)) or 0 for name in _CONTEXT) or None
         self.responses[key] = _Response(line, at_s)
@@ -147,8 +170,23 @@ class _Reader:
                 )
                 transcript.requests.append(Request(at_s=at_s, model=model, usage=usage, cache_write_1h=count(lasting)))
         if not inherited:
-            _apply_total_cost(transcript.requests, self.totals)
+            self._charge_totals()
+        self.main.answered = self.main.answered and not self.awaited
         return self.main.finish(self.subagents.values())
+
+    def _charge_totals(self) -> None:
+        """What each exit adds to the running total, if that covers every request since the exit before."""
+        since_s = -math.inf
+        before: Record = {}
+        for n, totals in self.totals.items():
+            until_s = self.resumed_s.get(n, math.inf)
+            requests = [each for each in self.transcript.requests if since_s <= (each.at_s or 0) < until_s]
+            paid, covered = _spent(before if before.get("startTime") == totals.get("startTime") else {})
+            cost, output = _spent(totals)
+            said = sum((request.usage.output or 0) + (request.usage.reasoning or 0) for request in requests)
+            if cost > paid and output - covered >= said and not totals.get("hasUnknownModelCost"):
+                charge_total(requests, cost - paid)
+            since_s, before = until_s, totals
 
 
 def _read_user(conversation: Conversation, line: Record, at_s: float | None) -> None:
@@ -157,12 +195,21 @@ def _read_user(conversation: Conversation, line: Record, at_s: float | None) -> 
     for result in results:
         if step := conversation.calls.get(string(result.get("tool_use_id"))):
             output, failed = content_text(result.get("content")), bool(result.get("is_error"))
-            exit_code = exit_code_in(step, output, _EXIT_CODE, failed)
+            detail = record(line.get("toolUseResult"))
+            # No error either: a command that still runs, and a status with a meaning of its own, such as grep's 1.
+            untold = not failed and (detail.get("backgroundTaskId") or detail.get("returnCodeInterpretation"))
+            exit_code = None if untold else exit_code_in(step, output, _EXIT_CODE, failed)
             end_call(step, output, at_s, failed=failed, exit_code=exit_code)
-            if (detail := record(line.get("toolUseResult"))).get("type") == "update":
+            if detail.get("type") == "update":
                 overwrote(step, string(detail.get("originalFile")))
-    if not (results or line.get("isMeta") or line.get("isCompactSummary")):
+    injected = results or line.get("isMeta") or line.get("isCompactSummary")
+    if not injected and (conversation.subagent or _is_persons(line)):
         conversation.prompt(_typed(content), at_s)
+    conversation.answered = False  # a hook's objection or a notification sets the model to work too
+
+
+def _is_persons(message: Record) -> bool:
+    return record(message.get("origin")).get("kind") in (None, "human", "unclassified")
 
 
 def _typed(content: object) -> str:
@@ -196,10 +243,7 @@ def _usage(line: Record) -> Usage | None:
     )
 
 
-def _apply_total_cost(requests: list[Request], totals: Record) -> None:
-    """Claude Code writes a running total as it exits. It counts only if it covers every request that we read."""
-    cost = amount(totals.get("totalCostUSD"))
-    covered = sum(count(record(model).get("outputTokens")) or 0 for model in record(totals.get("modelUsage")).values())
-    said = sum((request.usage.output or 0) + (request.usage.reasoning or 0) for request in requests)
-    if cost and requests and covered >= said and not totals.get("hasUnknownModelCost"):
-        charge_total(requests, cost)
+def _spent(totals: Record) -> tuple[float, int]:
+    """Dollars and output tokens."""
+    output = sum(count(record(model).get("outputTokens")) or 0 for model in record(totals.get("modelUsage")).values())
+    return amount(totals.get("totalCostUSD")) or 0, output

@@ -22,6 +22,8 @@ from recorder.model.transcript import NativeLog, Step, Transcript, Usage
 _EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,9})")
 _DIAGNOSTICS = "cline.log"  # a line for each failed request, with the status that the messages lack
 _INJECTED = ("[SYSTEM]", "<system-reminder>", "<mode_notice>")
+_TEAM_UPDATE = "System-delivered teammate"  # wrapped as if it were typed
+_OUTPUT_LIMIT = "Model reached the maximum output token limit"
 
 
 def parse(log: NativeLog) -> Transcript:
@@ -29,14 +31,17 @@ def parse(log: NativeLog) -> Transcript:
     main = Conversation(transcript)
     subagents: list[Conversation] = []
     documents = [json_document(data, transcript.notes) for name, data in log.items() if name != _DIAGNOSTICS]
+    forked_s = 0.0
     for manifest in records(documents):
         if "session_id" in manifest and transcript.cwd is None:
             transcript.cwd = string(manifest.get("cwd")) or None
             main.name_model(joined(manifest.get("provider"), manifest.get("model")))
+            forked_s = unix_time(record(record(manifest.get("metadata")).get("fork")).get("forkedAt")) or 0
     for document in documents:
         if isinstance(document, list):
             read_task(main, records(document))
-        elif "messages" in (document := record(document)):
+        # What is left of the messages after a compaction is kept in a file of its own.
+        elif "messages" in (document := record(document)) and "source_message_count" not in document:
             conversation, session_id = main, string(document.get("sessionId"))
             if document.get("agent", "lead") == "lead":
                 transcript.native_id = session_id or None
@@ -45,7 +50,7 @@ def parse(log: NativeLog) -> Transcript:
                 conversation = Conversation(transcript, f"{string(document.get('agent'))}-{len(subagents) + 1}")
                 subagents.append(conversation)
             for message in records(document["messages"]):
-                _read_message(conversation, message)
+                _read_message(conversation, message, forked_s)
     failures = [
         Failure(string(error.get("message")), unix_time(entry.get("time")), error.get("statusCode"))
         for entry in json_lines(log.get(_DIAGNOSTICS, b""), [])
@@ -57,29 +62,36 @@ def parse(log: NativeLog) -> Transcript:
     return main.finish(subagents)
 
 
-def _read_message(conversation: Conversation, message: Record) -> None:
+def _read_message(conversation: Conversation, message: Record, forked_s: float) -> None:
     content, at_s = message.get("content"), unix_time(message.get("ts"))
     blocks = records(content) or [{"type": "text", "text": content}]
-    if record(message.get("metadata")).get("displayRole") == "error":
-        conversation.error(content_text(blocks), at_s)
+    metadata = record(message.get("metadata"))
+    text = content_text([block for block in blocks if block.get("type") == "text"])
+    if metadata.get("displayRole") == "error":
+        if text.startswith(_OUTPUT_LIMIT):
+            conversation.hit_output_limit()
+        else:
+            conversation.error(text, at_s)
         return
     if message.get("role") == "assistant":
         model = record(message.get("modelInfo"))
-        conversation.request(
-            _usage(record(message.get("metrics"))), joined(model.get("provider"), model.get("id")), at_s
-        )
+        # A fork starts with copies of its parent's messages, which were paid for there.
+        usage = None if (at_s or 0) < forked_s else _usage(record(message.get("metrics")))
+        conversation.request(usage, joined(model.get("provider"), model.get("id")), at_s)
         for block in blocks:
             conversation.read_block(block, at_s)
         conversation.answered = not conversation.awaits_result
         return
+    conversation.answered = False
     for block in blocks:
         if step := conversation.calls.get(string(block.get("tool_use_id"))):
             _read_result(step, block, at_s)
             conversation.answered = step.tool == "submit_and_exit" and step.ok is True
-    text = content_text([block for block in blocks if block.get("type") == "text"])
     if "<user_input" in text:
-        conversation.prompt(text.partition("<user_input")[2].partition(">")[2].rpartition("</user_input>")[0], at_s)
-    elif not text.startswith(_INJECTED):
+        text = text.partition("<user_input")[2].partition(">")[2].rpartition("</user_input>")[0]
+    elif metadata.get("userRunSpan") == 0 or text.startswith(_INJECTED):  # a reminder, or a hook's words
+        return
+    if not text.startswith(_TEAM_UPDATE):
         conversation.prompt(text, at_s)
 
 

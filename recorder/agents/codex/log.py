@@ -1,4 +1,4 @@
-"""Codex's rollout files, as steps. Each thread, the main one or a sub-agent's, has a file of its own."""
+"""Codex's rollout files, as steps. Each thread, the main one or a sub-agent's, has files of its own."""
 
 from recorder.agents.codex.header import parent_thread, thread_header
 from recorder.agents.codex.log_calls import Calls
@@ -9,29 +9,40 @@ from recorder.agents.parsing.values import Record, content_text, count, first_st
 from recorder.model.transcript import NativeLog, Transcript
 
 _WITHOUT_STEPS = {
-    "session_meta", "world_state", "compacted", "state", "ghost_snapshot", "compaction", "additional_tools",
+    "session_meta", "world_state", "state", "ghost_snapshot", "compaction", "additional_tools",
+    "context_compaction", "configuration_update", "dynamic_tools_updated", "inter_agent_communication",
+    "inter_agent_communication_metadata", "security_risk_score", "realtime_item",
 }  # fmt: skip
+_AFTER_EDITORS_CONTEXT = "## My request for Codex:\n"
 
 
 def parse(log: NativeLog) -> Transcript:
     transcript = Transcript()
-    threads = [(thread_header(first_record(data)), data) for data in log.values()]
-    if not threads:
+    files = sorted(((thread_header(first_record(data)), data) for data in log.values()), key=lambda f: _order(f[0]))
+    if not files:
         return transcript
-    threads.sort(key=lambda thread: (parent_thread(thread[0]) is not None, string(thread[0].get("id"))))
-    root = threads[0][0]
+    root = files[0][0]
     transcript.native_id = string(root.get("id")) or None
     transcript.cwd = string(root.get("cwd")) or None
     transcript.agent_version = string(root.get("cli_version")) or None
     transcript.commit = string(record(root.get("git")).get("commit_hash")) or None
-    conversations = []
-    for header, data in threads:
-        name = f"{string(header.get('agent_nickname')) or 'agent'}-{string(header.get('id'))[-6:]}"
-        conversations.append(Conversation(transcript, None if header is root else name))
-        thread = _Thread(conversations[-1], header)
+    threads: dict[str, _Thread] = {}
+    for header, data in files:
+        thread_id = string(header.get("id"))
+        if thread_id not in threads:
+            name = f"{string(header.get('agent_nickname')) or 'agent'}-{thread_id[-6:]}"
+            threads[thread_id] = _Thread(Conversation(transcript, None if header is root else name), header)
         for line in json_lines(data, transcript.notes):
-            thread.read(line)
-    return conversations[0].finish(conversations[1:])
+            threads[thread_id].read(line)
+    for thread in threads.values():
+        thread.calls.unfold_scripts()
+    main, *subagents = (thread.conversation for thread in threads.values())
+    return main.finish(subagents)
+
+
+def _order(header: Record) -> tuple[bool, str, str]:
+    """The main thread first. After a rewind, a thread goes on in a later file."""
+    return parent_thread(header) is not None, string(header.get("id")), string(header.get("timestamp"))
 
 
 class _Inheritance:
@@ -68,6 +79,7 @@ class _Thread:
         self.started_s = unix_time(header.get("timestamp"))
         self.model = ""
         self.marks_turns = False
+        self.reviewing = False  # the reviewer is a sub-agent, whose items are copied here
         self.has_usage_records = False
         self.running_total: object = None
         self.counted_steps = 0
@@ -85,6 +97,8 @@ class _Thread:
         elif kind == "turn_context":
             self.model = string(payload.get("model")) or self.model
             self.conversation.name_model(self.model)
+        elif kind == "compacted":
+            self._drop_summary(string(payload.get("message")))
         elif kind == "token_usage_record":
             self.has_usage_records = True
             self._count(record(payload.get("usage")), string(payload.get("model")), at_s)
@@ -92,6 +106,13 @@ class _Thread:
             self._read_bare_item(line)
         elif kind and kind not in _WITHOUT_STEPS:
             self.conversation.unknown(kind)
+
+    def _drop_summary(self, compacted: str) -> None:
+        """It is written as a reply, but shortens the context and is not said to the user."""
+        steps = self.conversation.steps
+        if steps and steps[-1].kind == "text" and compacted.endswith(steps[-1].text):
+            steps.pop()
+            self.counted_steps = min(self.counted_steps, len(steps))
 
     def _read_bare_item(self, item: Record) -> None:
         text = content_text(item.get("content"))
@@ -125,34 +146,40 @@ class _Thread:
             self._read_prompt(string(event.get("message")), at_s)
         elif kind == "item_completed" and item.get("type") == "UserMessage":
             self._read_prompt(content_text(item.get("content")), at_s)
-        elif kind == "item_completed":
+        elif item.get("type") in ("EnteredReviewMode", "ExitedReviewMode"):
+            self.reviewing = item["type"] == "EnteredReviewMode"
+        elif kind == "item_completed" and not self.reviewing:
             self.calls.complete(
                 item, unix_time(event.get("started_at_ms")), unix_time(event.get("completed_at_ms")) or at_s
             )
         elif kind == "token_count":
             self._read_token_count(record(event.get("info")), at_s)
-        elif kind in ("task_started", "turn_aborted"):
-            self.marks_turns = self.marks_turns or kind == "task_started"
-            conversation.answered = False
+        elif kind == "task_started":
+            self.marks_turns, conversation.answered, conversation.cut_off = True, False, False
+            self.calls.begin_turn()
+        elif kind == "turn_aborted":
+            self.reviewing = conversation.answered = False
         elif kind in ("error", "stream_error"):
             self._read_error(event, at_s)
         elif kind == "task_complete":
             failed = bool(conversation.steps) and conversation.steps[-1].kind == "error"
             if event.get("error") and not failed:
                 self._read_error(record(event["error"]), at_s)
-            conversation.answered = not (failed or event.get("error"))
+            conversation.answered = not (failed or event.get("error") or conversation.cut_off)
 
     def _read_prompt(self, text: str, at_s: float | None) -> None:
         if not text.startswith("<environment_context>"):
-            self.conversation.prompt(
-                text.rpartition("## My request for Codex:\n")[2], at_s
-            )  # after an editor's context
+            self.conversation.prompt(text.rpartition(_AFTER_EDITORS_CONTEXT)[2], at_s)
 
     def _read_error(self, error: Record, at_s: float | None) -> None:
+        message = first_string(error, "additional_details", "message")
+        if message.endswith("reason: max_output_tokens"):
+            self.conversation.hit_output_limit()
+            return
         details = [record(detail) for detail in record(error.get("codex_error_info")).values()]
         known = {"unauthorized": 401, "usage_limit_exceeded": 429}.get(string(error.get("codex_error_info")))
         status = details[0].get("http_status_code") if details else known
-        self.conversation.error(first_string(error, "additional_details", "message"), at_s, status)
+        self.conversation.error(message, at_s, status)
 
     def _read_token_count(self, info: Record, at_s: float | None) -> None:
         """It is repeated with unchanged totals, and repeats the usage records of versions that write those."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from recorder.agents.parsing.conversation import Conversation, Failure, end_call, overwrote
@@ -12,7 +13,11 @@ from recorder.agents.parsing.values import Record, count, first_string, record, 
 from recorder.model.transcript import NativeLog, Step, Transcript, Usage
 
 _ENVIRONMENT_ID = "d04923d38bb0f6017037e74183378ef4"  # of the message that describes the machine, in every session
-_INJECTED = ("<session_context>", "<hook_context>", "<state_snapshot>", "System: ", "This is the Gemini CLI.")
+_INJECTED = (
+    "<session_context>", "<hook_context>", "<state_snapshot>", "System: ", "[System: ", "This is the Gemini CLI.",
+    "I ran the following shell command:", "Here is the user's editor context", "User has manually exited Plan Mode.",
+    "Here is a summary of changes in the user's editor context",
+)  # fmt: skip
 # A failed request leaves no trace in the session's file, only a report with its time in the name.
 _REPORT_NAME = re.compile(r"gemini-client-error-.*(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3})Z")
 _ATTACHMENTS = "--- Content from referenced files ---"
@@ -81,15 +86,16 @@ class _History:
 
     def read(self) -> None:
         conversation = self.conversation
-        for message_id, message in self.messages.items():
+        for message, following in pairwise([*self.messages.values(), {}]):
             kind, at_s = message.get("type"), unix_time(message.get("timestamp"))
             text = _words(message.get("displayContent") or message.get("content"))
             if kind == "gemini":
-                self._read_reply(message, text, at_s)
+                self._read_reply(message, "" if _is_made_up(message) else text, at_s)
             elif kind == "error":
                 conversation.error(text, at_s)
             elif kind == "user":
-                if message_id != _ENVIRONMENT_ID and not text.lstrip().startswith(_INJECTED):
+                injected = message.get("id") == _ENVIRONMENT_ID or text.lstrip().startswith(_INJECTED)
+                if not (injected or _is_made_up(following)):
                     conversation.prompt(text.partition(_ATTACHMENTS)[0].strip(), at_s)
             elif kind not in ("info", "warning"):
                 conversation.unknown(kind)
@@ -115,12 +121,17 @@ class _History:
                 _read_result(step, call, ended_s)
 
 
+def _is_made_up(message: Record) -> bool:
+    """A reply that no model gave. Compaction writes a summary and the latest turns again, as new messages."""
+    return message.get("type") == "gemini" and "model" not in message and isinstance(message.get("content"), list)
+
+
 def _read_result(step: Step, call: Record, ended_s: float | None) -> None:
     responses = [record(record(part.get("functionResponse")).get("response")) for part in records(call.get("result"))]
     output = "\n".join(filter(None, (first_string(response, "error", "output") for response in responses)))
     failed = call["status"] != "success" or any("error" in response for response in responses)
     exit_code = None
-    if step.tool_kind == "shell":
+    if step.tool_kind == "shell" and "Command moved to background" not in output[:100]:
         failed = failed or output.startswith("Command was ")  # cancelled, by a person or by its timeout
         found = _EXIT_CODE.search(output[-400:])
         exit_code = int(found[1]) if found else None if failed else 0

@@ -10,6 +10,7 @@ from recorder.model.transcript import NativeLog, Transcript, Usage
 
 _WITHOUT_STEPS = {"step-start", "patch", "snapshot", "file", "agent", "compaction", "subtask"}
 _STILL_WORKING = ("", "tool-calls", "unknown", "length", "error")
+_PERSONS_COMMAND = "The following tool was executed by the user"
 
 
 def parse(log: NativeLog) -> Transcript:
@@ -36,23 +37,39 @@ def parse(log: NativeLog) -> Transcript:
 
 
 def _read_session(conversation: Conversation, session: NativeSession) -> None:
+    asked = Message({}, [])
     for message in session.messages:
         created_s = message.created_s
         if message.info.get("role") == "user":
-            _read_prompt(conversation, message, created_s)
-        else:
+            # When a request overflows the context, its prompt is written again after the summary.
+            if not (_overflowed(asked) and _repeats_prompt(message, conversation)):
+                _read_prompt(conversation, message, created_s)
+            asked = message
+        elif not any(part.get("synthetic") and part.get("text") == _PERSONS_COMMAND for part in asked.parts):
             # A fork starts with copies of its parent's messages, which keep their times and were paid for there.
             inherited = bool(created_s and session.created_s and created_s < session.created_s - 1)
             _read_reply(conversation, message, created_s, inherited)
 
 
-def _read_prompt(conversation: Conversation, message: Message, at_s: float | None) -> None:
-    typed = [
+def _overflowed(message: Message) -> bool:
+    return any(part.get("type") == "compaction" and part.get("overflow") for part in message.parts)
+
+
+def _repeats_prompt(message: Message, conversation: Conversation) -> bool:
+    latest = next((step.text for step in reversed(conversation.steps) if step.kind == "prompt"), "")
+    return bool(latest) and latest in _typed(message)
+
+
+def _typed(message: Message) -> str:
+    return "\n".join(
         first_string(part, "text", "prompt")
         for part in message.parts
         if part.get("type") in ("text", "subtask") and not (part.get("synthetic") or part.get("ignored"))
-    ]
-    conversation.prompt("\n".join(typed), at_s)
+    )
+
+
+def _read_prompt(conversation: Conversation, message: Message, at_s: float | None) -> None:
+    conversation.prompt(_typed(message), at_s)
     conversation.answered = False
     conversation.name_model(_model(record(message.info.get("model"))))
 
@@ -109,9 +126,11 @@ def _read_call(conversation: Conversation, part: Record, created_s: float | None
     elif state.get("status") == "error":
         end_call(step, string(state.get("error")), ended_s, failed=True)
     elif state.get("status") == "completed":
-        killed = "exit" in metadata and metadata["exit"] is None  # by its timeout, or by a signal
-        exit_code = exit_status(metadata.get("exit"))
-        end_call(step, string(state.get("output")), ended_s, exit_code=exit_code, fault="failed" if killed else None)
+        output = string(state.get("output"))
+        if "exit" in metadata and metadata["exit"] is None:  # killed by the person, its timeout or a signal
+            end_call(step, output, ended_s, fault="unfinished" if "User aborted" in output[-100:] else "failed")
+        else:
+            end_call(step, output, ended_s, exit_code=exit_status(metadata.get("exit")))
         if metadata.get("exists"):
             overwrote(step)
 
@@ -119,7 +138,7 @@ def _read_call(conversation: Conversation, part: Record, created_s: float | None
 def _read_error(conversation: Conversation, error: Record, at_s: float | None) -> None:
     name, data = string(error.get("name")), record(error.get("data"))
     if name == "MessageOutputLengthError":
-        conversation.cut_off = True
+        conversation.hit_output_limit()
     elif name != "MessageAbortedError":
         status = 401 if name == "ProviderAuthError" else data.get("statusCode")
         conversation.error(string(data.get("message")) or name, at_s, status)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from recorder.agents.parsing.edits import described_edits
 from recorder.agents.parsing.tools import fault_of, summary, tool_kind
 from recorder.agents.parsing.usage import prompt_tokens
-from recorder.agents.parsing.values import Record, count, record, string
+from recorder.agents.parsing.values import Record, content_text, count, record, string
 from recorder.model.transcript import Fault, Request, Step, Transcript, Usage
 
 _HTTP_STATUS = re.compile(
@@ -67,6 +67,10 @@ class Conversation:
         )
         self.answered = False
 
+    def hit_output_limit(self) -> None:
+        """Some CLIs report it as an error, which would excuse the model for its own reply."""
+        self.cut_off, self.answered = True, False
+
     def add_errors(self, failures: Iterable[Failure]) -> None:
         """Failed requests that are logged apart from the conversation, each put in its place by its time."""
         apart = Conversation(self.transcript, self.subagent)
@@ -103,10 +107,12 @@ class Conversation:
             self.say("text", string(block.get("text")), at_s)
         elif kind == "thinking":
             self.say("reasoning", string(block.get("thinking")), at_s)
-        elif kind in ("tool_use", "toolCall"):
+        elif kind in ("tool_use", "server_tool_use", "toolCall"):
             self.call(
                 block.get("id"), string(block.get("name")), record(block.get("input", block.get("arguments"))), at_s
             )
+        elif "tool_use_id" in block and (step := self.calls.get(string(block["tool_use_id"]))):
+            end_call(step, content_text([block.get("content")]), at_s)  # the provider ran it
         elif kind not in ("redacted_thinking", "image"):
             self.unknown(kind)
 

@@ -11,6 +11,7 @@ from recorder.model.transcript import DescribedEdit
 _OLD_KEYS = ("old_string", "oldString", "oldText", "old_text", "old_str")
 _NEW_KEYS = ("new_string", "newString", "newText", "new_text", "new_str", "new_source")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
+_MOVED_TO = re.compile(r"\s*\*\*\* Move to: (.+)")
 _STATUS: dict[str, Literal["added", "modified", "deleted"]] = {
     "Add": "added",
     "Update": "modified",
@@ -45,12 +46,15 @@ def patch_edits(patch: str, cwd: str | None) -> list[DescribedEdit]:
     parts = _PATCHED_FILE.split(patch)
     for verb, name, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         path = relative(name.strip(), cwd)
-        for old, new in list(hunks(body)) or [("", "")]:
+        if moved := _MOVED_TO.match(body):
+            edits.append(DescribedEdit(path=path, status="deleted"))
+            path = relative(moved[1].strip(), cwd)
+        for old, new in list(_hunks(body)) or [("", "")]:
             edits.append(DescribedEdit(path=path, status=_STATUS[verb], old=old, new=new))
     return edits
 
 
-def hunks(diff: str) -> Iterator[tuple[str, str]]:
+def _hunks(diff: str) -> Iterator[tuple[str, str]]:
     """The text before and after each `@@` part of one file's diff."""
     for hunk in re.split(r"^@@.*$", diff, flags=re.MULTILINE):
         lines = [line for line in hunk.split("\n") if line[:1] in (" ", "-", "+")]

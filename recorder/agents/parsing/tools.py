@@ -15,7 +15,7 @@ _NAMES: dict[ToolKind, str] = {
     "search": "grep glob list ls find codesearch grep_search search_file_content list_directory search_codebase"
     " search_files list_files list_code_definition_names grep_files list_dir",
     "delegate": "task agent spawn_agent wait_agent invoke_agent delegate_to_agent codebase_investigator generalist"
-    " use_subagents subagent",
+    " use_subagents subagent team_run_task team_await_runs",
 }
 _KINDS = {name: kind for kind, names in _NAMES.items() for name in names.split()}
 
@@ -32,9 +32,10 @@ _FAULTS: dict[Fault, str] = {
     r"|without value for required parameter|tool call \S+ was rejected before execution|^✖ invalid input",
     "denied": r"user rejected|rejected by user|specified a rule which prevents|requested permissions? to"
     r"|doesn't want to proceed|permission (?:to use|for this) .{0,300}denied|requires approval|denied by (?:the )?(?:user|policy)"
-    r"|user denied|user (?:cancelled|did not allow)|patch rejected|blocked by read-only sandbox",
+    r"|user denied|user (?:cancelled|did not allow)|patch rejected|blocked by read-only sandbox"
+    r"|user dismissed this question|NOT a tool or system failure",
     "environment": r"ripgrep execution failed|(?:ripgrep \(rg\)|\bfd) is not available|spawn \S*rg ENOENT",
-    "unfinished": r"tool execution aborted|^aborted\b|interrupted by user",
+    "unfinished": r"tool execution aborted|^(?:operation )?aborted\b|interrupted by user|^\[Tool call (?:skipped|did not)",
 }
 _FAULT_PATTERNS = [(fault, re.compile(pattern, re.IGNORECASE)) for fault, pattern in _FAULTS.items()]
 

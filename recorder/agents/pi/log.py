@@ -14,6 +14,7 @@ _WITHOUT_STEPS = {
     "session_info",
 }  # fmt: skip
 _EXIT_CODE = re.compile(r"Command exited with code (-?\d{1,9})\s*\Z")
+_SKILL = re.compile(r'\A<skill name="([^"]+)" location="[^"]+">\n.*?\n</skill>\s*', re.DOTALL)
 
 
 def parse(log: NativeLog) -> Transcript:
@@ -38,7 +39,7 @@ def parse(log: NativeLog) -> Transcript:
 def _read_message(conversation: Conversation, message: Record, at_s: float | None, inherited: bool) -> None:
     role, content = message.get("role"), message.get("content")
     if role == "user":
-        conversation.prompt(_without_attachments(content_text(content)), at_s)
+        conversation.prompt(_SKILL.sub(r"/skill:\1 ", _without_attachments(content_text(content))), at_s)
     elif role == "assistant":
         model = joined(message.get("provider"), message.get("model"))
         conversation.request(None if inherited else _usage(record(message.get("usage"))), model, at_s)
@@ -51,7 +52,10 @@ def _read_message(conversation: Conversation, message: Record, at_s: float | Non
             conversation.error(string(message.get("errorMessage")), at_s)
     elif role == "toolResult" and (step := conversation.calls.get(string(message.get("toolCallId")))):
         output, failed = content_text(content), bool(message.get("isError"))
-        end_call(step, output, at_s, failed=failed, exit_code=exit_code_in(step, output, _EXIT_CODE, failed))
+        if failed and output.endswith("Command aborted"):
+            end_call(step, output, at_s, fault="unfinished")
+        else:
+            end_call(step, output, at_s, failed=failed, exit_code=exit_code_in(step, output, _EXIT_CODE, failed))
 
 
 def _without_attachments(text: str) -> str:

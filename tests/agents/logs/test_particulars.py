@@ -68,7 +68,7 @@ def test_claude_running_cost_counts_only_when_it_covers_everything():
     assert (priced(whole.requests, None).cost_usd, priced(whole.requests, None).cost_source) == (0.0460125, "agent")
     killed = parse_log("claude", {"log": as_lines(lines_of("claude/session.jsonl")[:-1])})
     usage = priced(killed.requests, None)
-    assert usage.cost_usd == pytest.approx(0.0460125) and usage.cost_source.startswith("genai-prices")
+    assert usage.cost_usd == pytest.approx(0.0460125) and usage.cost_source.startswith("agent and genai-prices")
 
 
 def test_claude_interactive_noise_is_no_prompt():
