@@ -21,6 +21,7 @@ def _opencode(url):
     login = ".local/share/opencode/auth.json"
     files = {
         ".config/opencode/opencode.jsonc": "// mine\n" + json.dumps({"model": "own/m1", "provider": {"own": provider}}),
+        ".opencode/bin/placeholder": "",  # where its install script puts it; it writes to that folder as it starts
         login: {"own": {"type": "api", "key": KEY}},
     }
     moved_by = {"XDG_CONFIG_HOME": ".config", "XDG_DATA_HOME": ".local/share"}

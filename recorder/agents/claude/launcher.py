@@ -14,6 +14,7 @@ from recorder.agents.settings import first_setting, read_settings, setting
 from recorder.model.transcript import NativeLog
 
 _NOTEBOOK = ".claude.json"
+_HISTORY = ("projects", "file-history", "plans", "paste-cache", "todos", "debug", "shell-snapshots", "session-env")
 _TOOLS_FOR_ROOT = "Bash,Read,Edit,Write,NotebookEdit,WebFetch,WebSearch,Agent,Skill"
 _CLOUDS = {"CLAUDE_CODE_USE_BEDROCK": "amazon-bedrock/", "CLAUDE_CODE_USE_VERTEX": "google-vertex/"}
 
@@ -27,7 +28,7 @@ class ClaudeCode(BuiltinCli):
     def __init__(self, variant_env: Mapping[str, str]) -> None:
         super().__init__(variant_env)
         self.folder = self.user_folder("CLAUDE_CONFIG_DIR", ".claude")
-        self.history = self.folder.under_home("projects", "file-history", "plans", "paste-cache", "todos", "debug")
+        self.history = self.folder.under_home(*_HISTORY)
         self.history_files = self.folder.globs("history.jsonl")
         self.own_paths = [*self.folder.under_home("."), _NOTEBOOK]
         self.logins = self.folder.under_home(".credentials.json")

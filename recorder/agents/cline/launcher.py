@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from recorder.agents.agent import Invocation, Launch, Live
-from recorder.agents.builtin import DUMMY_KEY, BuiltinCli
+from recorder.agents.builtin import DUMMY_KEY, BuiltinCli, UserFolder
 from recorder.agents.history import changed_since, header_of, is_within, read_files
 from recorder.agents.package import Package
 from recorder.agents.parsing.json_text import json_lines, load_json
@@ -15,7 +15,7 @@ from recorder.model.transcript import NativeLog
 
 _COMPATIBLE = "openai-compatible"
 _DIAGNOSTICS = "cline.log"
-_PROVIDERS = "data/settings/providers.json"
+_PROVIDERS = "settings/providers.json"
 
 
 class Cline(BuiltinCli):
@@ -28,10 +28,13 @@ class Cline(BuiltinCli):
     def __init__(self, variant_env: Mapping[str, str]) -> None:
         super().__init__(variant_env)
         self.folder = self.user_folder("CLINE_DIR", ".cline")
-        self.history = self.folder.under_home("data/sessions", "data/tasks", "data/db", "data/teams", "data/logs")
-        self.history_files = self.folder.globs("data/state/taskHistory.json")
-        self.own_paths = self.folder.under_home(".")
-        self.logins = self.folder.under_home(_PROVIDERS)
+        self.data = UserFolder(
+            ".cline/data", Path(self.variable("CLINE_DATA_DIR") or self.folder.path / "data").absolute()
+        )
+        self.history = self.data.under_home("sessions", "tasks", "db", "teams", "logs")
+        self.history_files = self.data.globs("state/taskHistory.json")
+        self.own_paths = [*self.folder.under_home("."), *self.data.under_home(".")]
+        self.logins = self.data.under_home(_PROVIDERS)
 
     def command(self, launch: Launch) -> Invocation:
         provider, model = (_COMPATIBLE, launch.model) if launch.scripted else (launch.model or "").split("/", 1)
@@ -51,7 +54,7 @@ class Cline(BuiltinCli):
         settings = {"provider": _COMPATIBLE, "apiKey": DUMMY_KEY, "model": launch.model, "baseUrl": f"{url}/v1"}
         entry = {"settings": settings, "updatedAt": "2025-01-01T00:00:00.000Z", "tokenSource": "manual"}
         folder = launch.home / self.folder.default
-        write_json(folder / _PROVIDERS, {"version": 1, "providers": {_COMPATIBLE: entry}})
+        write_json(folder / "data" / _PROVIDERS, {"version": 1, "providers": {_COMPATIBLE: entry}})
         return {"CLINE_DIR": str(folder), "CLINE_TELEMETRY_DISABLED": "1"}
 
     def read_log(self, launch: Launch) -> NativeLog:
@@ -62,8 +65,7 @@ class Cline(BuiltinCli):
         return log
 
     def live_conversations(self, live: Live) -> dict[str, NativeLog]:
-        data = Path(self.variable("CLINE_DATA_DIR") or self.folder.path / "data")
-        folders = {path.parent for path in changed_since(live.since, data.glob("sessions/*/*.messages.json"))}
+        folders = {path.parent for path in changed_since(live.since, self.data.path.glob("sessions/*/*.messages.json"))}
         return {
             folder.name: read_files(sorted(folder.glob("*.json")))
             for folder in folders
@@ -80,14 +82,17 @@ class Cline(BuiltinCli):
 
     def settings_files(self) -> list[Path]:
         names = ("global-settings.json", "cline_mcp_settings.json")
-        return [self.folder.path / _PROVIDERS, *(self.folder.path / "data" / "settings" / name for name in names)]
+        return [self.data.path / _PROVIDERS, *(self.data.path / "settings" / name for name in names)]
+
+    def credential_files(self) -> list[Path]:
+        return [*super().credential_files(), self.data.path / "secrets.json"]  # as its editor extension keeps them
 
     def instruction_files(self) -> list[Path]:
         own = (self.folder.path / name for name in ("rules", "skills", "agents", "hooks"))
         return [*own, Path.home() / "Documents/Cline/Rules"]
 
     def configured_model(self, workspace: Path | None) -> str | None:
-        saved = read_settings(self.folder.path / _PROVIDERS)
+        saved = read_settings(self.data.path / _PROVIDERS)
         provider = setting(saved, "lastUsedProvider") or ""
         model = setting(saved, "providers", provider, "settings", "model")
         return model and f"{provider}/{model}"

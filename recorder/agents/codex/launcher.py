@@ -24,10 +24,10 @@ class Codex(BuiltinCli):
     def __init__(self, variant_env: Mapping[str, str]) -> None:
         super().__init__(variant_env)
         self.folder = self.user_folder("CODEX_HOME", ".codex")
-        self.history = self.folder.under_home("sessions", "archived_sessions", "log", "memories")
+        self.history = self.folder.under_home("sessions", "archived_sessions", "log", "memories", "shell_snapshots")
         self.history_files = self.folder.globs("history.jsonl", "session_index.jsonl", "*.sqlite*")
         self.own_paths = self.folder.under_home(".")
-        self.logins = self.folder.under_home("auth.json")
+        self.logins = self.folder.under_home("auth.json", ".credentials.json")  # the second is for MCP servers
 
     def command(self, launch: Launch) -> Invocation:
         # Codex's own sandbox cannot always start inside ours, and it then drops the commands that failed.
@@ -72,6 +72,9 @@ class Codex(BuiltinCli):
 
     def settings_files(self) -> list[Path]:
         return [self.folder.path / "config.toml"]
+
+    def credential_files(self) -> list[Path]:
+        return [*super().credential_files(), self.folder.path / ".env"]
 
     def instruction_files(self) -> list[Path]:
         names = ("AGENTS.md", "AGENTS.override.md", "hooks.json", "agents", "rules", "skills")

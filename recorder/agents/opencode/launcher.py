@@ -9,16 +9,19 @@ from typing import Any
 
 from recorder.agents.agent import Invocation, Launch, Live
 from recorder.agents.attachments import attached_files
-from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, script_name
-from recorder.agents.history import changed_since, is_within
+from recorder.agents.builtin import DUMMY_KEY, SCRIPTED_PROVIDER, BuiltinCli, UserFolder, script_name
+from recorder.agents.history import changed_since, is_within, read_files
 from recorder.agents.package import Package
-from recorder.agents.settings import first_setting, parse_settings, read_settings, setting, write_json
+from recorder.agents.parsing.json_text import load_json
+from recorder.agents.parsing.values import Record, record
+from recorder.agents.settings import first_setting, parse_settings, read_settings, setting, variables_named, write_json
 from recorder.model.errors import RecorderError
 from recorder.model.script import SCRIPTED_PRICE
 from recorder.model.transcript import NativeLog
 from recorder.store.opencode_database import conversation_rows, main_sessions
 
 _CONFIG_NAMES = ("opencode.jsonc", "opencode.json")
+_HISTORY = ("storage", "snapshot", "tool-output", "log", "plans")
 _OFF_WHEN_SCRIPTED = ("MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE", "EXTERNAL_SKILLS", "SHARE")
 _DIAGNOSTICS_READ_BYTES = 2 << 20
 _PLUGIN_KIT = "@opencode-ai/plugin"
@@ -45,9 +48,12 @@ class Opencode(BuiltinCli):
         self.own_paths = [
             path for folder in (config, data, cache, self.state) for path in folder.under_home("opencode")
         ]
-        self.history = data.under_home("opencode/storage", "opencode/snapshot", "opencode/tool-output", "opencode/log")
+        for folder in self._added_folders():
+            if folder.is_dir() and not (folder / ".gitignore").exists():  # it fails to start if it cannot write one
+                self.own_paths += UserFolder(".opencode", folder.absolute()).under_home(".")[-1:]
+        self.history = data.under_home(*(f"opencode/{name}" for name in _HISTORY))
         self.history_files = data.globs("opencode/opencode*.db*")
-        self.history_files += self.state.globs("opencode/prompt-history.jsonl")
+        self.history_files += self.state.globs("opencode/prompt-*.jsonl")
         self.logins = data.under_home("opencode/auth.json", "opencode/mcp-auth.json")
 
     def command(self, launch: Launch) -> Invocation:
@@ -102,23 +108,41 @@ class Opencode(BuiltinCli):
 
     def settings_files(self) -> list[Path]:
         named = [Path(path)] if (path := self.variable("OPENCODE_CONFIG")) else []
-        return [*named, *(self.config / name for name in (*_CONFIG_NAMES, "config.json"))]
+        added = (folder / name for folder in self._added_folders() for name in _CONFIG_NAMES)
+        return [*added, *named, *(self.config / name for name in (*_CONFIG_NAMES, "config.json"))]
+
+    def _added_folders(self) -> list[Path]:
+        """Read besides its usual folder, most binding first."""
+        named = self.variable("OPENCODE_CONFIG_DIR")
+        return [*([Path(named)] if named else []), Path.home() / ".opencode"]
+
+    def with_variables(self, value: str) -> str:
+        """A setting as Opencode reads it."""
+        return re.sub(r"\{env:(\w+)\}", lambda found: self.variable(found[1]), value)
 
     def user_settings(self) -> list[dict[str, Any]]:
         return [*filter(None, [self._inline_settings()]), *super().user_settings()]
 
     def instruction_files(self) -> list[Path]:
-        folders = (kind + ending for kind in ("agent", "skill", "plugin", "tool") for ending in ("", "s"))
+        kinds = [kind + ending for kind in ("agent", "skill", "plugin", "tool") for ending in ("", "s")]
+        own = (folder / name for folder in (self.config, *self._added_folders()) for name in ("AGENTS.md", *kinds))
         borrowed = (".claude/CLAUDE.md", ".claude/skills", ".agents/skills")
-        return [*(self.config / name for name in ("AGENTS.md", *folders)), *(Path.home() / name for name in borrowed)]
+        return [*own, *(Path.home() / name for name in borrowed)]
 
     def configured_model(self, workspace: Path | None) -> str | None:
         folders = [workspace / ".opencode", workspace] if workspace else []
         files = [*(folder / name for folder in folders for name in _CONFIG_NAMES), *self.settings_files()]
-        return setting(self._inline_settings(), "model") or first_setting(files, "model") or self._last_picked_model()
+        model = setting(self._inline_settings(), "model") or first_setting(files, "model")
+        return self.with_variables(model or "") or self._last_picked_model()
 
     def own_credentials(self, model: str | None) -> set[str]:
-        return super().own_credentials(model) | {"OPENCODE_AUTH_CONTENT", "OPENCODE_CONFIG_CONTENT"}
+        listed = record(self.catalogue().get((model or "").partition("/")[0])).get("env")
+        inline = {"OPENCODE_AUTH_CONTENT", "OPENCODE_CONFIG_CONTENT"}
+        return super().own_credentials(model) | variables_named(listed) | inline
+
+    def catalogue(self) -> Record:
+        """Its list of providers; empty before its first download."""
+        return record(load_json(read_files([self.cache / "models.json"]).get("models.json", b"")))
 
     def limitations(self) -> list[str]:
         if shutil.which("rg") or (self.cache / "bin/rg").exists():

@@ -47,7 +47,11 @@ class Pi(BuiltinCli):
         return read_files([_session_file(launch)])
 
     def live_conversations(self, live: Live) -> dict[str, NativeLog]:
-        files = changed_since(live.since, self.folder.path.glob("sessions/*/*.jsonl"))
+        moved = self.variable("PI_CODING_AGENT_SESSION_DIR") or first_setting(
+            self._settings_for(live.folder), "sessionDir"
+        )
+        folders = [live.folder / Path(moved).expanduser()] if moved else self.folder.path.glob("sessions/*")
+        files = changed_since(live.since, (path for folder in folders for path in folder.glob("*.jsonl")))
         own = [path for path in files if is_within(header_of(path).get("cwd"), live.folder)]
         return {path.stem.rpartition("_")[2]: read_files([path]) for path in own}  # named TIME_ID
 
@@ -55,13 +59,16 @@ class Pi(BuiltinCli):
         return [self.folder.path / "settings.json", self.folder.path / "models.json"]
 
     def instruction_files(self) -> list[Path]:
-        names = ("AGENTS.md", "SYSTEM.md", "APPEND_SYSTEM.md", "extensions", "skills")
-        return [self.folder.path / name for name in names]
+        names = ("AGENTS.md", "CLAUDE.md", "SYSTEM.md", "APPEND_SYSTEM.md", "extensions", "skills")
+        return [*(self.folder.path / name for name in names), Path.home() / ".agents/skills"]
 
     def configured_model(self, workspace: Path | None) -> str | None:
-        files = [*([workspace / ".pi" / "settings.json"] if workspace else []), self.settings_files()[0]]
+        files = self._settings_for(workspace)
         provider, model = first_setting(files, "defaultProvider"), first_setting(files, "defaultModel")
         return f"{provider}/{model}" if provider and model else model
+
+    def _settings_for(self, workspace: Path | None) -> list[Path]:
+        return [*([workspace / ".pi" / "settings.json"] if workspace else []), self.settings_files()[0]]
 
 
 def _session_file(launch: Launch) -> Path:

@@ -1,7 +1,6 @@
 """Opencode merges OPENCODE_CONFIG_CONTENT over all its other configuration, so the provider's address is changed there."""
 
 import json
-import re
 from typing import Any
 
 from recorder.agents.opencode.launcher import Opencode
@@ -36,8 +35,8 @@ def upstream(setup: Setup) -> str:
         raise Unroutable(f"with a subscription login for {provider}, Opencode chooses the address itself")
     own = [record(settings.get("provider")) for settings in _configuration(setup)]
     if url := next(filter(None, (setting(each, provider, "options", "baseURL") for each in own)), None):
-        return re.sub(r"\{env:(\w+)\}", lambda found: cli.variable(found[1]), url)
-    for providers in [*own, read_settings(cli.cache / "models.json")]:
+        return cli.with_variables(url)
+    for providers in [*own, cli.catalogue()]:
         if url := setting(providers, provider, "models", model, "provider", "api") or setting(
             providers, provider, "api"
         ):
