@@ -16,7 +16,8 @@ def read_request(path: str, body: Json) -> ModelRequest:
     items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
     system = [text_of(item.get("content")) for item in items if item.get("role") in chat.SYSTEM_ROLES]
     # Some models are told of their tools inside the input.
-    declared = [tool for holder in (body, *items) for tool in holder.get("tools") or ()]
+    groups = [tool for holder in (body, *items) for tool in holder.get("tools") or ()]
+    declared = [tool for group in groups for tool in (group["tools"] if group["type"] == "namespace" else [group])]
     return ModelRequest(
         protocol="responses",
         model=body.get("model", ""),
