@@ -13,7 +13,7 @@ from recorder.model.folders import cache_folder
 from recorder.store import Store
 from tests.support import enter_loopback_network
 
-PASSED_ON = ("CI", "RECORDER_LONG_TESTS", "RECORDER_ALL_AGENTS", "TMPDIR")
+PASSED_ON = ("CI", "RECORDER_LONG_TESTS", "RECORDER_ALL_AGENTS", "RECORDER_TEST_DOCKER", "TMPDIR")
 LONG = bool(os.environ.get("RECORDER_LONG_TESTS"))
 settings.register_profile(
     "seeded",

@@ -67,6 +67,8 @@ def enter_loopback_network():
     """Move this process to a network of its own, so that no agent CLI can phone home. False if it cannot be made."""
     if sys.platform != "linux":
         return False
+    if os.getuid() and [name for _, name in socket.if_nameindex()] == ["lo"]:
+        return True  # a user namespace would gain nothing, and rootless podman cannot work in one
     new_network, new_user = 0x40000000, 0x10000000
     uid, gid = os.getuid(), os.getgid()
     if ctypes.CDLL(None).unshare(new_network | (new_user if uid else 0)) != 0:

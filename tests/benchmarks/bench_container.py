@@ -36,5 +36,5 @@ def main(scratch):
 
 if __name__ == "__main__":
     with isolated() as folder, own_podman() as variables:
-        os.environ.update(variables, RECORDER_ENGINE="podman", PATH=os.environ["PATH"] + ":/usr/sbin")
+        os.environ.update(variables, PATH=os.environ["PATH"] + ":/usr/sbin")
         main(folder)

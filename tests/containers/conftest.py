@@ -1,11 +1,11 @@
 import pytest
 
-from tests.containers.support import containers_left, import_base_image, own_podman
+from tests.containers.support import containers_left, import_base_image, own_engine
 
 
 @pytest.fixture(scope="session")
-def podman_settings(tmp_path_factory):
-    with own_podman() as variables:
+def engine_settings(tmp_path_factory):
+    with own_engine() as variables:
         with pytest.MonkeyPatch.context() as patch:
             for name, value in {**variables, "HOME": str(tmp_path_factory.mktemp("home"))}.items():
                 patch.setenv(name, value)
@@ -14,9 +14,9 @@ def podman_settings(tmp_path_factory):
 
 
 @pytest.fixture
-def engine(podman_settings, monkeypatch, tmp_path):
+def engine(engine_settings, monkeypatch, tmp_path):
     """Also holds every test to leaving no container behind."""
-    for name, value in {**podman_settings, "RECORDER_ENGINE": "podman"}.items():
+    for name, value in engine_settings.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
     yield

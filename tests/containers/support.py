@@ -1,6 +1,7 @@
-"""A podman of the tests' own, with a base image made from this machine's programs."""
+"""A container engine of the tests' own, with a base image made from this machine's programs."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from recorder.model.scratch import remove_path
-from tests.support import missing, need, recorder_json, write_files
+from tests.support import missing, need, recorder_json, wait_until, write_files
 
 BASE = "localhost/recorder-test-base"
 PROGRAMS = (
@@ -22,8 +23,33 @@ ACCOUNTS = "root:x:0:0::/root:/bin/sh\nworker:x:1234:1234::/home/worker:/bin/sh\
 NO_NETWORK = '[environment]\nnetwork_mode = "no-network"\n'
 
 
-def podman(*arguments):
-    return subprocess.run(["podman", *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+def ask_engine(*arguments):
+    argv = [os.environ["RECORDER_ENGINE"], *map(str, arguments)]
+    return subprocess.run(argv, check=True, capture_output=True, text=True).stdout
+
+
+def own_engine():
+    return own_docker(folders) if (folders := os.environ.get("RECORDER_TEST_DOCKER")) else own_podman()
+
+
+@contextmanager
+def own_docker(folders):
+    """The variables that lead to a daemon started from the programs in these folders. It takes root."""
+    with tempfile.TemporaryDirectory(prefix="docker-") as folder, open(f"{folder}/log", "w") as log:
+        address = f"unix://{folder}/socket"
+        variables = {"RECORDER_ENGINE": "docker", "DOCKER_HOST": address, "PATH": f"{folders}:{os.environ['PATH']}"}
+        settings = {"hosts": [address], "data-root": f"{folder}/data", "exec-root": f"{folder}/run"}
+        settings |= {"pidfile": f"{folder}/pid", "deprecated-key-path": f"{folder}/key"}
+        write_files(folder, {"daemon.json": json.dumps(settings)})
+        argv = ["dockerd", f"--config-file={folder}/daemon.json"]
+        with subprocess.Popen(argv, env=os.environ | variables, stdout=log, stderr=log) as daemon:
+            try:
+                wait_until(lambda: "API listen" in Path(log.name).read_text() or daemon.poll() is not None)
+                assert daemon.poll() is None, Path(log.name).read_text()
+                yield variables
+            finally:
+                daemon.terminate()
+        subprocess.run(["umount", f"{folder}/run/netns/default"], capture_output=True, check=False)
 
 
 @contextmanager
@@ -32,13 +58,18 @@ def own_podman():
     need("podman")
     folder = Path(tempfile.mkdtemp(prefix="podman-"))  # podman allows only short paths
     storage = f'[storage]\ndriver = "overlay"\ngraphroot = "{folder}/graph"\nrunroot = "{folder}/run"\n'
+    storage += f'rootless_storage_path = "{folder}/graph"\n'
     settings = (
         f'[engine]\nruntime = "runc"\ntmp_dir = "{folder}/tmp"\nevents_logger = "none"\ncgroup_manager = "cgroupfs"\n'
         f'lock_type = "file"\n[network]\nnetwork_config_dir = "{folder}/networks"\n'
     )
     write_files(folder, {"storage.conf": storage, "containers.conf": settings})
     try:
-        yield {"CONTAINERS_STORAGE_CONF": f"{folder}/storage.conf", "CONTAINERS_CONF": f"{folder}/containers.conf"}
+        yield {
+            "RECORDER_ENGINE": "podman",
+            "CONTAINERS_STORAGE_CONF": f"{folder}/storage.conf",
+            "CONTAINERS_CONF": f"{folder}/containers.conf",
+        }
     finally:
         subprocess.run(["umount", "--recursive", f"{folder}/graph/overlay"], capture_output=True, check=False)
         remove_path(folder)
@@ -61,9 +92,14 @@ def import_base_image(scratch):
         for path in libraries:
             archive.add(path)
     try:
-        podman("import", "--change", "ENV PATH=/bin", scratch / "root.tar", BASE)
+        ask_engine("import", "--change", "ENV PATH=/bin", scratch / "root.tar", BASE)
     except subprocess.CalledProcessError as error:
-        missing(f"podman does not work here: {error.stderr}")
+        missing(f"The container engine does not work here: {error.stderr}")
+
+
+def need_memory_limits():
+    if os.geteuid() and not Path("/sys/fs/cgroup/cgroup.controllers").exists():
+        missing("rootless podman cannot limit memory under cgroups v1")
 
 
 def verifier(condition):
@@ -89,4 +125,4 @@ def run(task, *agents, **options):
 
 
 def containers_left():
-    return json.loads(podman("ps", "--all", "--format=json"))
+    return ask_engine("ps", "--all", "--quiet").split()

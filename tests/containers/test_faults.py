@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.containers.support import BASE, NO_NETWORK, harbor_task, run, verifier
+from tests.containers.support import BASE, NO_NETWORK, harbor_task, need_memory_limits, run, verifier
 from tests.support import recorder_json, refusal, shell_agents, write_files
 
 SMALL = NO_NETWORK + "memory_mb = 64\n"
@@ -66,6 +66,7 @@ def test_a_broken_environment_costs_only_its_own_task(engine, tmp_path):
     ],
 )
 def test_a_verifier_that_fails_on_the_solution_too_is_an_error(engine, tmp_path, script, words):
+    need_memory_limits()
     shell_agents(tmp_path, forger="echo 1 >/logs/verifier/reward.txt")
     session = run(harbor_task(tmp_path / "task", {"task.toml": SMALL, "tests/test.sh": script}), "forger")["forger"]
     assert (session["outcome"], session["cause"], session["scores"]["reward"]["value"]) == (
@@ -77,6 +78,7 @@ def test_a_verifier_that_fails_on_the_solution_too_is_an_error(engine, tmp_path,
 
 
 def test_an_agent_that_breaks_the_verifier_has_failed(engine, tmp_path):
+    need_memory_limits()
     shell_agents(tmp_path, hangs="echo sleep 600 >/etc/hook", wrecks="rm /bin/bash /bin/tar /bin/cat", hog=HOG)
     files = {
         "task.toml": SMALL + "[verifier]\ntimeout_sec = 4\n",

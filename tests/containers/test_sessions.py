@@ -7,7 +7,16 @@ import subprocess
 import pytest
 
 from tests.agents_support import need_agent
-from tests.containers.support import BASE, NO_NETWORK, containers_left, harbor_task, podman, run, verifier
+from tests.containers.support import (
+    BASE,
+    NO_NETWORK,
+    ask_engine,
+    containers_left,
+    harbor_task,
+    need_memory_limits,
+    run,
+    verifier,
+)
 from tests.support import RECORDER, processes_with, recorder, recorder_json, shell_agents, wait_until, write_files
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -46,7 +55,7 @@ def test_opencode_solves_a_task_and_a_new_verifier_rescores_it_without_its_conta
     assert containers_left() == []
 
     write_files(task, {"tests/test.sh": verifier("grep -qx port=8080 /etc/greeter.conf")})
-    podman("rmi", session["setting"]["image"])  # so that it is built again from the stored task
+    ask_engine("rmi", session["setting"]["image"])  # so that it is built again from the stored task
     outcomes = {session["agent"]: session["outcome"] for session in recorder_json("rescore")}
     assert outcomes == {"opencode": "passed", "oracle": "failed", "nop": "failed"}
 
@@ -89,6 +98,7 @@ def test_the_restored_container_is_as_the_agent_left_it(tmp_path, without_tar):
 
 
 def test_the_agent_gets_a_terminal_its_user_its_limits_and_only_its_own_keys(tmp_path, monkeypatch):
+    need_memory_limits()
     for name, value in {"OTHER_TOKEN": "other", "MY_API_KEY": "k" * 30, "REGION": "north", "EDITOR": "vi"}.items():
         monkeypatch.setenv(name, value)
     report = (

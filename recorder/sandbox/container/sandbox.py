@@ -3,9 +3,11 @@
 import json
 import logging
 import posixpath
+import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 from recorder.model.errors import RecorderError
 from recorder.model.files import Overlay, Tree
@@ -25,6 +27,8 @@ from recorder.store.blobs import has_blob, read_blob
 from recorder.store.cache import read_cached, write_cached
 from recorder.store.trees import read_tree, write_tree
 
+P = TypeVar("P", bound=ContainerPlace)
+MOST_LEAVING = 2  # a session's own and its verifier's
 _log = logging.getLogger(__name__)
 
 
@@ -35,11 +39,12 @@ class ContainerSandbox:
         self.running: AgentContainer | None = None  # the agent's own, for as long as its session lasts
         self._store = store
         self._blueprints: dict[tuple[str | None, ...], Blueprint] = {}
+        self._leaving: list[threading.Thread] = []
 
     @contextmanager
     def start(self, setting: Setting) -> Iterator[AgentContainer]:
         blueprint = self._blueprint(setting)
-        with scratch_folder() as scratch, closing(AgentContainer(blueprint, setting, {}, scratch)) as place:
+        with self._place(AgentContainer, blueprint, setting, {}) as place:
             setting.image = blueprint.image.id if blueprint.image else setting.image
             self.running = place
             try:
@@ -53,10 +58,25 @@ class ContainerSandbox:
         blueprint = self._blueprint(setting)
         if blueprint.problem:
             raise RecorderError(blueprint.problem)
-        with scratch_folder() as scratch, closing(ContainerPlace(blueprint, setting, overlay, scratch)) as place:
+        with self._place(ContainerPlace, blueprint, setting, overlay) as place:
             yield place
 
+    @contextmanager
+    def _place(self, kind: type[P], blueprint: Blueprint, setting: Setting, overlay: Overlay) -> Iterator[P]:
+        """The engine takes a while to remove a container, and the next one need not wait for that."""
+        with ExitStack() as resources:
+            scratch = resources.enter_context(scratch_folder())
+            yield resources.enter_context(closing(kind(blueprint, setting, overlay, scratch)))
+            self._wait_for_removals(keep=MOST_LEAVING - 1)
+            self._leaving.append(threading.Thread(target=resources.pop_all().close))
+            self._leaving[-1].start()
+
+    def _wait_for_removals(self, keep: int) -> None:
+        while len(self._leaving) > keep:
+            self._leaving.pop(0).join()
+
     def close(self) -> None:
+        self._wait_for_removals(keep=0)
         self._blueprints.clear()
 
     def _blueprint(self, setting: Setting) -> Blueprint:
