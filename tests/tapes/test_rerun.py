@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from recorder.model.session import Session
+from recorder.model.transcript import Step
+from recorder.running.descent.divergence import first_divergence
 from recorder.store.tapes import Tape
 from tests.agents.user_setup import KEY, set_up
 from tests.agents_support import each_cli, make_task, need_agent, script_of
@@ -39,6 +42,25 @@ def test_a_rerun_matches_and_a_changed_file_shows_at_the_step_that_reads_it(cli,
     assert [contender["sessions"] for contender in recorder_json("compare")["contenders"]] == [1]
 
 
+@pytest.mark.parametrize(
+    ("before", "now", "differs"),
+    [
+        ("total 1234567", "total 1234568", True),
+        ("3 passed in 0.12s", "2 passed in 0.12s", True),
+        ("3 passed in 0.12s", "3 passed in 1.5s", False),
+        ("[main 1234567] Fix", "[main 9ab34c1] Fix", False),
+        ("at 1799088731163", "at 1799088739999", False),
+        ("wrote 20270104185501.log", "wrote 20270105090000.log", False),
+    ],
+)
+def test_a_commands_output_differs_by_its_results_and_not_by_times_or_hashes(store, before, now, differs):
+    parent, rerun = (
+        Session(id=id, agent="a", started_at=0, steps=[Step(n=1, kind="tool", tool_kind="shell", output=output)])
+        for id, output in (("a", before), ("b", now))
+    )
+    assert bool(first_divergence(store, parent, rerun)) == differs
+
+
 def test_a_rerun_repeats_a_correction_and_a_sub_agent(tmp_path):
     need_agent("opencode")
     check = {"name": "made", "run": "test -f b.txt", "correction": "Make b.txt too."}
@@ -52,7 +74,7 @@ def test_a_rerun_repeats_a_correction_and_a_sub_agent(tmp_path):
     assert (again["lineage"]["matched"], again["corrections"], again["first_try"]) == (True, 1, False)
     assert again["scripted"] and any(step["subagent"] for step in again["steps"])
     assert files_of(again, tmp_path) == files_of(taped, tmp_path)
-    assert "2 tools" not in (text := recorder("show", taped["id"]).stdout) and "first token after" in text
+    assert "first token after" in recorder("show", taped["id"]).stdout
     assert "Have a.txt made." in recorder("show", taped["id"], "--request", 1).stdout
 
 

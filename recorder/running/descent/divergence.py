@@ -21,6 +21,7 @@ _VOLATILE = re.compile(
     r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b|\b\d[\d.m]* ?(?:[mµn]?s|secs?|seconds?)\b|\b0x[0-9a-f]+"
     r"|\b(?=[a-f-]*\d)[0-9a-f][0-9a-f-]{6,}\b|/tmp/\S+|\b(?:PID|PGID|Chunk ID):? \w+"
 )
+_PLAIN_NUMBER = re.compile(r"(?![12]\d{9}(?:\d{3}){0,3}\Z|20\d\d[01]\d[0-3]\d)\d+")  # no Unix time or date
 _COMPARED_OUTPUT = ("read", "search", "shell")  # other tools' answers hold IDs of the CLI's own
 
 
@@ -64,18 +65,22 @@ def _difference(before: Step, parent: Session, now: Step, rerun: Session) -> str
     if now.tool_kind not in _COMPARED_OUTPUT:
         return None
     old, new = _output_lines(before, parent), _output_lines(now, rerun)
-    for (old_key, old_line), (new_key, new_line) in zip_longest(old, new, fillvalue=(None, "")):
-        if old_key != new_key:
+    for old_line, new_line in zip_longest(old, new, fillvalue=""):
+        if old_line != new_line and not (now.tool_kind == "shell" and _alike(old_line, new_line)):
             return f"{_named(now)} returned {_quoted(new_line)}, where the original returned {_quoted(old_line)}."
     return None
 
 
-def _output_lines(step: Step, session: Session) -> list[tuple[str | None, str]]:
-    """Each as it is compared, and as it is shown. A file that was read must be the same to the letter."""
+def _output_lines(step: Step, session: Session) -> list[str]:
     lines = [line.rstrip() for line in _portable(plain_text(step.output or ""), session).splitlines() if line.strip()]
-    if step.tool_kind == "search":  # files are searched in parallel
-        lines.sort()
-    return [(_VOLATILE.sub("", line) if step.tool_kind == "shell" else line, line) for line in lines]
+    return sorted(lines) if step.tool_kind == "search" else lines  # files are searched in parallel
+
+
+def _alike(one: str, other: str) -> bool:
+    """A short hash may happen to have no letter, but where neither side has one it is a result that has changed."""
+    pairs = zip(_VOLATILE.findall(one), _VOLATILE.findall(other), strict=False)
+    changed_number = any(a != b and _PLAIN_NUMBER.fullmatch(a) and _PLAIN_NUMBER.fullmatch(b) for a, b in pairs)
+    return _VOLATILE.split(one) == _VOLATILE.split(other) and not changed_number
 
 
 def _in_files(store: Store, parent: Session, rerun: Session) -> Iterator[Divergence]:
