@@ -19,6 +19,7 @@ _BY_STATUS: dict[int | None, Cause] = {401: "auth", 402: "auth", 403: "auth", 41
 _CONTEXT_FULL = re.compile(
     r"context.{0,20}(length|window|overflow)|prompt is too long|too many tokens|token limit", re.I
 )
+_DECLINED = re.compile(r"content.?(filter|policy|management policy)|usage polic|safeguards flagged", re.I)
 _BY_WORDS: dict[Cause, re.Pattern[str]] = {
     "auth": re.compile(
         r"(error|status|http|code)\W{1,4}40[13]\b|\bunauthori[sz]ed\b|authentication.?(error|failed)|not logged in"
@@ -79,6 +80,8 @@ def _refusal(error: Step) -> Ending:
     status = f" ({error.http_status})" if error.http_status else ""
     reason = f"A request to the model failed{status}: {_brief(error.text)}"
     cause = _BY_STATUS.get(error.http_status)
+    if cause is None and _DECLINED.search(error.text):  # some CLIs log this as an error, and others as a reply
+        return Ending("agent_crash", f"The model declined: {_brief(error.text)}", error.n, excusable=True)
     if cause is None and _CONTEXT_FULL.search(error.text) and _by_words(error.text) != "rate_limit":
         cause = "limit"  # the agent filled its own context
     if cause is None and (error.http_status or 0) < 500:

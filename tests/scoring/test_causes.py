@@ -1,8 +1,10 @@
 """Every cause, from a real process. `checks` and `check_error` are shown with the checks."""
 
 import os
+import re
 import signal
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +12,7 @@ from recorder.analysis.triage import triage
 from recorder.running.attempt import RunOptions
 from recorder.scoring.rescoring import rescore
 from recorder.store.sessions import list_sessions
+from recorder.traffic.scripted import ScriptedModel
 from tests.agents_support import need_agent
 from tests.scoring.support import ADDS, FIX, run_agents, run_contenders, toml, verdict, write_task
 from tests.support import RECORDER, processes_with, shell_agents, wait_until, write_files
@@ -70,6 +73,20 @@ def test_opencode_is_refused_by_its_provider(store, status, cause):
     session = run_opencode(store, [{"shell": FIX}, {"status": status, "retry_after_ms": 1}])
     assert verdict(session) == ("error", cause)
     assert session.steps[session.cause_step - 1].http_status == status
+
+
+@pytest.mark.parametrize(("work", "expected"), [("true", ("failed", "agent_crash")), (FIX, ("passed", None))])
+def test_a_model_that_declines_is_no_fault_of_its_provider(store, monkeypatch, work, expected):
+    answer = ScriptedModel.__call__
+
+    def filtered(model, request):
+        response = answer(model, request)
+        chunks = [re.sub(rb'(finish_reason": ?)"stop"', rb'\1"content_filter"', chunk) for chunk in response.chunks]
+        return replace(response, chunks=chunks)
+
+    monkeypatch.setattr(ScriptedModel, "__call__", filtered)
+    session = run_opencode(store, [{"shell": work}, {"say": "No."}])
+    assert (session.steps[-1].kind, verdict(session)) == ("error", expected)
 
 
 def test_a_timeout_that_opencode_spent_waiting_in_silence_is_a_rate_limit(store):
