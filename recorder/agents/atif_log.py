@@ -199,6 +199,6 @@ def _count_the_rest(transcript: Transcript, final_metrics: Record) -> None:
         output_has_reasoning=True,
     )
     if rest and (prompt or completion):
-        transcript.requests.append(Request(model=transcript.model, usage=rest))
+        transcript.requests.append(Request(model=transcript.model, usage=rest, is_sum=True))
     if final.cost_usd and final.cost_usd >= (counted.cost_usd or 0):
         charge_total(transcript.requests, final.cost_usd)

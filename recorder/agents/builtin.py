@@ -71,6 +71,10 @@ class BuiltinCli(Agent):
     def configured_model(self, workspace: Path | None) -> str | None:
         """The model that the project or the user has chosen."""
 
+    @abstractmethod
+    def past_sessions(self) -> dict[Path, list[str]]:
+        """Where the user's own sessions lie: folders, each with globs for what `import` reads there."""
+
     def instruction_files(self) -> list[Path]:
         """The user's other files and folders that shape a run: rules, skills, sub-agents."""
         return []

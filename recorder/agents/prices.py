@@ -53,7 +53,7 @@ def _list_price(requests: list[Request], session_model: str | None) -> float | N
         if not model:
             return None
         period_s = (request.at_s or 0) // _PERIOD_S * _PERIOD_S
-        context = prompt_tokens(request.usage)
+        context = 0 if request.is_sum else prompt_tokens(request.usage)
         tier = max((start for start in _tiers(model, period_s) if start < context), default=-1)
         groups[model, period_s, tier].append(request)
     total = 0.0

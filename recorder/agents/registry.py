@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from recorder.agents.agent import Agent
 from recorder.agents.baselines import Nop, Oracle
+from recorder.agents.builtin import BuiltinCli
 from recorder.agents.custom import Command, Definition, Definitions, Variant
 from recorder.agents.names import CLIS
 from recorder.model.errors import RecorderError
@@ -40,7 +41,7 @@ def all_agents() -> list[Agent]:
     return [_find(name, defined, ()) for name in _names(defined)]
 
 
-def built_in_clis() -> list[Agent]:
+def built_in_clis() -> list[BuiltinCli]:
     return [_cli(name, {}) for name in CLIS]
 
 
@@ -66,9 +67,9 @@ def _find(name: str, defined: Defined, extended_by: tuple[str, ...]) -> Agent:
     raise RecorderError(f"There is no agent {name!r}{where}. {advice}")
 
 
-def _cli(name: str, variant_env: dict[str, str]) -> Agent:
+def _cli(name: str, variant_env: dict[str, str]) -> BuiltinCli:
     module, _, class_name = CLIS[name].partition(":")
-    return cast(Agent, getattr(import_module(f"recorder.agents.{module}"), class_name)(variant_env))
+    return cast(BuiltinCli, getattr(import_module(f"recorder.agents.{module}"), class_name)(variant_env))
 
 
 def _from_package(entry_point: "EntryPoint") -> Agent:

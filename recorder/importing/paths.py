@@ -12,7 +12,6 @@ from recorder.importing import conversations, harbor
 from recorder.importing.asciicast import import_asciicast
 from recorder.importing.common import NoSteps
 from recorder.importing.conversations import NativeConversation
-from recorder.importing.histories import history_paths
 from recorder.importing.native import LogImporter
 from recorder.importing.parallel import add_new_in_parallel
 from recorder.importing.recognising import (
@@ -24,7 +23,7 @@ from recorder.importing.recognising import (
     why_unrecognised,
 )
 from recorder.model.credentials import credential_values
-from recorder.model.errors import RecorderError
+from recorder.model.errors import RecorderError, UsageError
 from recorder.model.session import Session
 from recorder.sharing.bundle_archive import is_bundle
 from recorder.sharing.bundle_import import import_bundle
@@ -57,13 +56,27 @@ def import_paths(
     """Import files, folders and, with `agent`, that CLI's own history. A bad file does not stop the others."""
     named = [Path(path).expanduser() for path in paths]
     run = _Import(store, set(named), progress)
-    for path in named + (history_paths(agent) if agent else []):
+    for path in named + (_history_of(agent) if agent else []):
         run.look_at(path)
     run.add_files()
     if not (run.result.sessions or run.result.known or run.result.refused):
         where = ", ".join(map(str, named)) or f"the history of {agent}"
         run.result.refused.append(f"There is no session in {where}. Give a folder that holds an agent's logs.")
     return run.result
+
+
+def _history_of(agent: str) -> list[Path]:
+    clis = {cli.name: cli for cli in built_in_clis()}
+    if agent not in clis:
+        raise UsageError(
+            f"The history of {agent!r} cannot be found by name. Give its path, or one of: {', '.join(clis)}."
+        )
+    places = clis[agent].past_sessions()
+    paths = {path.resolve() for folder, globs in places.items() for glob in globs for path in folder.glob(glob)}
+    if not paths:
+        where = " or ".join(map(str, places))
+        raise RecorderError(f"There is no history of {agent} under {where}. Give the path of its session files.")
+    return sorted(paths)
 
 
 def _known_credentials() -> list[bytes]:

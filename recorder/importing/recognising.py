@@ -83,7 +83,10 @@ def _codex(start: _Start) -> LogFile | None:
     path, _, first = start
     if first.get("type") == "session_meta" or {"id", "timestamp", "instructions"} <= first.keys():
         header = thread_header(first)
-        return LogFile(path, "codex", string(header.get("id")) or path.stem, parent_thread(header))
+        thread_id = string(header.get("id")) or path.stem
+        if record(header.get("history_base")).get("thread_id") == thread_id:  # it goes on here after a rewind
+            return LogFile(path, "codex", f"{thread_id}.{string(header.get('timestamp'))}", thread_id)
+        return LogFile(path, "codex", thread_id, parent_thread(header))
     return None
 
 

@@ -11,6 +11,7 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _SECRET_VALUE = re.compile(r"(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|AKIA|AIza|hf_)[\w-]{16,}")
+_BARE_KEY = re.compile(r"[\w.+/~-]+={0,2}")  # all that a file holds
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # In JSON, TOML, YAML or a dotenv file. A reference such as {env:NAME} is no secret and does not match.
 _ASSIGNED_SECRET = re.compile(
@@ -40,9 +41,10 @@ def credential_values(environment: Mapping[str, str], files: Iterable[Path] = ()
     values = {value for name, text in environment.items() for value in _values_in_variable(name, text)}
     for path in files:
         try:
-            values.update(_ASSIGNED_SECRET.findall(path.read_text(errors="replace")))
+            text = path.read_text("utf-8-sig", errors="replace").strip()
         except OSError:
             continue
+        values.update(_ASSIGNED_SECRET.findall(text) or ([text] if _BARE_KEY.fullmatch(text) else []))
     masked = (value.encode(errors="surrogateescape") for value in values if len(value) >= SHORTEST_MASKED)
     return sorted(masked, key=lambda value: (-len(value), value))
 

@@ -56,6 +56,7 @@ class Request(Model):
     model: str | None = None
     usage: Usage = Field(default_factory=Usage)
     cache_write_1h: int | None = None  # the part of usage.cache_write that is kept for an hour, at a higher price
+    is_sum: bool = False  # it stands for several calls, so its size says nothing of their context
 
 
 class FileSummary(Model):

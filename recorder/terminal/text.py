@@ -29,7 +29,7 @@ def decoded(events: Iterable[Event]) -> Iterator[tuple[float, str, str]]:
     decoders = {kind: codecs.getincrementaldecoder("utf-8")("replace") for kind in "oirm"}
     at_s = 0.0
     for at_s, kind, data in events:
-        if text := decoders[kind].decode(data):
+        if (text := decoders[kind].decode(data)) or kind == "m":  # a marker needs no label
             yield at_s, kind, text
     if rest := decoders["o"].decode(b"", final=True):
         yield at_s, "o", rest

@@ -27,6 +27,13 @@ def test_opencodes_other_folders_come_before_its_usual_one(folder, home, monkeyp
     assert agent.fingerprint(scripted=False) != before
 
 
+@pytest.mark.parametrize("named", ["~/.config/opencode/keys/acme", "keys/acme"])
+def test_a_key_that_opencode_reads_from_a_file_is_known(named, home):
+    settings = {"provider": {"acme": {"options": {"apiKey": f"{{file:{named}}}"}}}}
+    write_files(home / ".config/opencode", {"opencode.json": json.dumps(settings), "keys/acme": f"{KEY}\r\n"})
+    assert credential_values({}, find_agent("opencode").credential_files()) == [KEY.encode()]
+
+
 def test_opencodes_model_may_name_a_variable(home, monkeypatch):
     monkeypatch.setenv("MY_MODEL", "acme/big")
     write_files(home, {".config/opencode/opencode.json": '{"model": "{env:MY_MODEL}"}'})

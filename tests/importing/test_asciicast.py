@@ -1,9 +1,11 @@
+import json
+
 import pexpect
 import pytest
 
 from recorder.importing import import_paths
 from recorder.store.terminal import read_events
-from tests.support import RECORDER
+from tests.support import RECORDER, recorder
 
 V1 = '{\n "version": 1, "width": 100, "height": 30,\n "stdout": [\n [0.5, "hé"],\n [1, "llo"]\n ]\n}\n'
 V2 = '{"version": 2, "width": 100, "height": 30, "timestamp": 1760000000}\n[0.5, "o", "hé"]\n[1.5, "o", "llo"]\n'
@@ -31,6 +33,12 @@ def test_other_events_and_a_cut(store, tmp_path):
     )
     assert events[2:] == [(2.5, "r", b"50x10"), (2.5, "m", b"here")]
     assert (session.exit_code, session.duration_s, len(session.notes)) == (3, 4.5, 2)
+
+
+def test_a_marker_with_no_label_is_exported_again(store, tmp_path):
+    imported(store, tmp_path, V2 + '[2, "m", ""]\n')
+    lines = recorder("export", "last", "--format", "cast", "-o", "-").stdout.splitlines()
+    assert [2, "m", ""] in map(json.loads, lines)
 
 
 def test_a_credential_split_between_events_is_masked(store, tmp_path, monkeypatch):

@@ -184,6 +184,21 @@ def test_from_finds_an_agents_history(agent, sample, place, store, home):
     assert ([session.agent for session in result.sessions], result.refused) == ([agent], [])
 
 
+@pytest.mark.parametrize(
+    ("agent", "sample", "variable", "within"),
+    [("cline", "cline/delegating", "CLINE_DATA_DIR", "sessions/1"), ("pi", "pi/faults", "PI_CODING_AGENT_SESSION_DIR", "")],
+)  # fmt: skip
+def test_from_follows_a_history_that_was_moved(agent, sample, variable, within, store, tmp_path, monkeypatch):
+    shutil.copytree(SAMPLES / sample, tmp_path / "moved" / within)
+    monkeypatch.setenv(variable, str(tmp_path / "moved"))
+    assert [session.agent for session in import_paths(store, agent=agent).sessions] == [agent]
+
+
+def test_a_codex_thread_keeps_the_files_from_before_and_after_a_rewind(store):
+    (session,) = imported(store, SAMPLES / "eventful/codex-reverted")
+    assert [step.text for step in session.steps if step.kind == "prompt"] == ["One", "Two", "Three"]
+
+
 def test_known_credentials_are_masked(store, home, tmp_path, monkeypatch):
     in_environment, in_login = "value-from-the-environment", "value-from-a-login-file"
     monkeypatch.setenv("ACME_API_KEY", in_environment)

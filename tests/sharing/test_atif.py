@@ -107,6 +107,15 @@ def test_totals_add_only_what_the_steps_lack(store, tmp_path):
     assert tokens(session.usage) == (11, None, 30, 7, 4)
 
 
+def test_totals_are_not_priced_as_one_long_request(store, tmp_path):
+    reply = {"source": "agent", "message": "Done.", "model_name": "google/gemini-2.5-pro"}  # dearer past 200,000 tokens
+    small, large = (
+        imported(store, tmp_path, reply, session_id=str(n), final_metrics={"total_prompt_tokens": n}).usage.cost_usd
+        for n in (100_000, 1_000_000)
+    )
+    assert large == pytest.approx(10 * small)
+
+
 def test_claude_codes_subagents_lie_among_the_main_steps(store, tmp_path):
     aside = {"is_sidechain": True, "agent_id": "a1"}
     session = imported(

@@ -1,5 +1,6 @@
 """Start Aider, with its chat history and its usage events in the session's own folder."""
 
+import glob
 from pathlib import Path
 
 from recorder.agents.agent import Invocation, Launch, Live
@@ -86,6 +87,10 @@ class Aider(BuiltinCli):
         with chat.open("rb") as file:
             file.seek(int((live.state / "offset").read_text()))
             return {"chat": {"chat.md": file.read(), **read_files([live.state / "events.jsonl"])}}
+
+    def past_sessions(self) -> dict[Path, list[str]]:
+        chat = self._chat_file(Path.cwd())
+        return {chat.parent: [glob.escape(chat.name)]}
 
     def _chat_file(self, folder: Path) -> Path:
         root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)

@@ -59,6 +59,9 @@ class ClaudeCode(BuiltinCli):
         files = changed_since(live.since, (self.folder.path / "projects").glob(f"{project}*/*.jsonl"))
         return {path.stem: _log(path) for path in files}
 
+    def past_sessions(self) -> dict[Path, list[str]]:
+        return {self.folder.path / "projects": ["*/*.jsonl", "*/*/subagents/**/agent-*.jsonl"]}
+
     def settings_files(self) -> list[Path]:
         return [self.folder.path / "settings.json"]
 

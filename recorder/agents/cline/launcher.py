@@ -80,6 +80,9 @@ class Cline(BuiltinCli):
                 record(record(provider).get("settings"))["auth"] = auth
         return before if kept == record(load_json(before)) else json.dumps(kept, indent=2).encode()
 
+    def past_sessions(self) -> dict[Path, list[str]]:
+        return {self.data.path: ["sessions/*/*.json", "tasks/*/ui_messages.json"]}
+
     def settings_files(self) -> list[Path]:
         names = ("global-settings.json", "cline_mcp_settings.json")
         return [self.data.path / _PROVIDERS, *(self.data.path / "settings" / name for name in names)]

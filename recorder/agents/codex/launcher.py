@@ -70,6 +70,9 @@ class Codex(BuiltinCli):
             return min(threads)  # IDs begin with their time
         raise RecorderError("Codex kept no conversation to continue. See why with: recorder replay last")
 
+    def past_sessions(self) -> dict[Path, list[str]]:
+        return {self.folder.path: ["sessions/**/rollout-*.jsonl", "archived_sessions/rollout-*.jsonl"]}
+
     def settings_files(self) -> list[Path]:
         return [self.folder.path / "config.toml"]
 

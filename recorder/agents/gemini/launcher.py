@@ -70,6 +70,9 @@ class GeminiCli(BuiltinCli):
     def credential_files(self) -> list[Path]:
         return [*super().credential_files(), self.home.path / ".gemini" / ".env", self.home.path / ".env"]
 
+    def past_sessions(self) -> dict[Path, list[str]]:
+        return {self.home.path / ".gemini/tmp": ["*/chats/**/*.json", "*/chats/**/*.jsonl"]}
+
     def settings_files(self) -> list[Path]:
         return [self.home.path / ".gemini" / "settings.json"]
 

@@ -24,6 +24,7 @@ _CONFIG_NAMES = ("opencode.jsonc", "opencode.json")
 _HISTORY = ("storage", "snapshot", "tool-output", "log", "plans")
 _OFF_WHEN_SCRIPTED = ("MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE", "EXTERNAL_SKILLS", "SHARE")
 _DIAGNOSTICS_READ_BYTES = 2 << 20
+_KEY_IN_FILE = re.compile(r'(?:key|token|secret|authorization)"\s*:\s*"[^"]*\{file:([^}]+)\}', re.IGNORECASE)
 _PLUGIN_KIT = "@opencode-ai/plugin"
 
 
@@ -106,10 +107,21 @@ class Opencode(BuiltinCli):
             if is_within(row["directory"], live.folder)
         }
 
+    def past_sessions(self) -> dict[Path, list[str]]:
+        return {self.data: ["opencode*.db", "storage/session/*/../.."]}
+
     def settings_files(self) -> list[Path]:
         named = [Path(path)] if (path := self.variable("OPENCODE_CONFIG")) else []
         added = (folder / name for folder in self._added_folders() for name in _CONFIG_NAMES)
         return [*added, *named, *(self.config / name for name in (*_CONFIG_NAMES, "config.json"))]
+
+    def credential_files(self) -> list[Path]:
+        named = [
+            settings.parent / Path(path).expanduser()
+            for settings in filter(Path.is_file, self.settings_files())
+            for path in _KEY_IN_FILE.findall(settings.read_text(errors="replace"))
+        ]
+        return [*super().credential_files(), *named]
 
     def _added_folders(self) -> list[Path]:
         """Read besides its usual folder, most binding first."""

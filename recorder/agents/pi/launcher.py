@@ -47,13 +47,20 @@ class Pi(BuiltinCli):
         return read_files([_session_file(launch)])
 
     def live_conversations(self, live: Live) -> dict[str, NativeLog]:
-        moved = self.variable("PI_CODING_AGENT_SESSION_DIR") or first_setting(
-            self._settings_for(live.folder), "sessionDir"
-        )
-        folders = [live.folder / Path(moved).expanduser()] if moved else self.folder.path.glob("sessions/*")
+        folders = self._moved_sessions(live.folder) or self.folder.path.glob("sessions/*")
         files = changed_since(live.since, (path for folder in folders for path in folder.glob("*.jsonl")))
         own = [path for path in files if is_within(header_of(path).get("cwd"), live.folder)]
         return {path.stem.rpartition("_")[2]: read_files([path]) for path in own}  # named TIME_ID
+
+    def past_sessions(self) -> dict[Path, list[str]]:
+        folders = [self.folder.path / "sessions", *self._moved_sessions(Path.cwd())]
+        return {folder: ["**/*.jsonl"] for folder in folders}
+
+    def _moved_sessions(self, workspace: Path) -> list[Path]:
+        moved = self.variable("PI_CODING_AGENT_SESSION_DIR") or first_setting(
+            self._settings_for(workspace), "sessionDir"
+        )
+        return [workspace / Path(moved).expanduser()] if moved else []
 
     def settings_files(self) -> list[Path]:
         return [self.folder.path / "settings.json", self.folder.path / "models.json"]
