@@ -46,6 +46,7 @@ def test_a_key_that_opencode_says_writes_and_reads_is_in_no_export(tmp_path, sto
     (arrived,) = recorder_json("import", tmp_path / "page.html", "--db", tmp_path / "other.db")
     assert arrived["redacted_files"] == ["encoded.txt", "key.txt", "key.txt.gz", "task:scripts/leaks.toml"]
     with Store(tmp_path / "other.db") as other:
+        # Streamed pieces are read joined. The "I" follows a tool's output that ends in the key, and goes with it.
         assert b" used " + b"*" * len(KEY) in said_by_the_model(other)
         assert not gives_away(said_by_the_model(other), KEY)
 

@@ -72,6 +72,23 @@ def test_key_shapes_go_and_what_is_around_them_stays(prefix, rest, line):
 
 
 @pytest.mark.parametrize(
+    ("lead", "value"),
+    [
+        ("vendor_key = ", str(uuid.UUID(int=7**45))),
+        ("pager_key: ", "u+" + noise(9) + "7_-" + noise(6)),
+        ("BLOCKCHAIN_TOKEN=", noise(32, alphabet=HEX)),
+        ("CURSOR_API_KEY=", noise(32, alphabet=HEX)),
+        ("nextcloudToken: ", noise(32, alphabet=HEX)),
+        ("MAPS_API_KEY=", noise(32, alphabet="0123456789")),
+        ("00D" + noise(12) + "!", noise(50) + "." + noise(45)),
+        ("", noise(52) + "JQQJ99" + noise(18) + "AZDO" + noise(4)),
+    ],
+)
+def test_keys_that_look_like_ids_go_where_something_marks_them(lead, value):
+    assert Redactor().redact(lead + value) == f"{lead}[REDACTED]"
+
+
+@pytest.mark.parametrize(
     "line",
     [
         "postgres://app:{}@db.internal/main",
@@ -173,6 +190,7 @@ def test_a_password_that_is_a_word_goes_only_where_it_is_the_password():
     [
         f"commit {noise(40, alphabet=HEX)} sha256:{noise(64, alphabet=HEX)} {uuid.UUID(int=7**45)}",
         f'"key": "{uuid.UUID(int=7**45)}", cache_key = "{noise(32, alphabet=HEX)}"',
+        f'"nextPageToken": "{noise(30)}", publicKey: "{noise(40)}", Idempotency-Key: {uuid.UUID(int=7**45)}',
         f'"integrity": "sha512-{noise(86)}=="',
         "def login(user: str, password: str = None, token: Optional[str] = None): ...",
         "connect(password=password, token=self.session.access_token, secret=read_secret(path))",

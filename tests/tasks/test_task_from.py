@@ -1,5 +1,6 @@
 """`task from` on sessions that are quick to make: plain commands, and logs that the tests write."""
 
+import gzip
 import json
 import os
 
@@ -73,6 +74,14 @@ def test_the_solution_leaves_exactly_the_files_that_the_session_left(project, tm
     recorder("checkout", "last", tmp_path / "solved")
     kept = {path: state for path, state in files_in(project).items() if path.split("/")[0] not in (".git", "out")}
     assert files_in(tmp_path / "solved") == kept
+
+
+def test_a_key_in_an_archive_stays_out_of_the_task(project, tmp_path):
+    write_files(project, {"backup.gz": gzip.compress(b"ghp_" + b"a1B2" * 9), "plain.gz": gzip.compress(b"words")})
+    recorder("record", "--", "touch", "new", cwd=project)
+    assert make(tmp_path / "task")["redacted"] == ["workspace/backup.gz (GitHub token (the whole file))"]
+    assert (tmp_path / "task/workspace/backup.gz").read_bytes() == b"[REDACTED]"
+    assert gzip.decompress((tmp_path / "task/workspace/plain.gz").read_bytes()) == b"words"
 
 
 def test_a_later_turn_starts_from_the_files_as_they_were_then(tmp_path):

@@ -60,7 +60,7 @@ class TaskFolder:
         for path, entry in tree.items():
             if entry.blob:
                 content = read_blob(self.store, entry.blob)
-                if (redacted := self.redactor.replace(content, f"{folder}/{shown_path(path)}")) != content:
+                if (redacted := self.redactor.replace_file(content, f"{folder}/{shown_path(path)}")) != content:
                     clean[path] = entry._replace(blob=write_blob(self.store, redacted))
         (self.path / folder).mkdir(parents=True)
         write_entries(self.store, clean, self.path / folder)

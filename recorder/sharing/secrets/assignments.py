@@ -44,10 +44,16 @@ _CREDENTIAL_NAME = re.compile(
     rb"(?i)(?:api|access|secret|priv|private|app|account|client|master|license|signing|encryption|subscription)[_.-]?key"
     rb"|token|auth|credential|bearer|_pat|(?-i:[A-Z]_KEY)"
 )
+# Whole words, in a name whose words are parted by "_": PAGERDUTY_TOKEN and BLOCKCHAIN_KEY are secrets.
 _OPEN_NAME = re.compile(
-    rb"(?i)pub|page|next|continu|cache|idempot|sort|primary|foreign|partition|cursor|lock|websocket"
+    rb"(?:\A|_)(?:pub|public|publishable)(?:key|token|_|\Z)|\A(?!.*(?:api|auth|access|secret|private))(?:.*_)?"
+    rb"(?:pag(?:e|ing|ination)|next(?:page)?|continu(?:e|ation)|cached?|idempoten(?:t|cy)|sort|primary|foreign|partition"
+    rb"|cursor|lock|websocket)(?:key|token|_|\Z)"
 )
+_BETWEEN_WORDS = re.compile(rb"[.-]|(?<=[a-z0-9])(?=[A-Z])")
 _QUALIFIED_KEY = re.compile(rb"(?i)(?!.*(?:hash|object|row|node|item|storage|dedup|host|gpg|file|session))..+key")
+_ASSIGNED_KEY = re.compile(rb"(?!sha\d+-)(?:v\d\.\d-)?[\w+-]{16,}")
+_MENTIONED_KEY = re.compile(rb"[A-Za-z0-9]{20,}")
 # A line of a dotenv file or of `env`, where the value is all the rest.
 _VARIABLE = re.compile(rb"""=(?<=[A-Z]{2}=)["']?([^\s"'`]{6,200}+)["']?(?:\n|\Z)""")
 _OPEN_VARIABLE = re.compile(rb"(?:ID|HASH|SHA\d*|SUM|DIGEST|PUB[A-Z_]*|VERSION|PATH|DIR|FILE|NAME)\Z")
@@ -171,14 +177,16 @@ def _is_token(assignment: _Assignment) -> bool:
     if not quoted and re.fullmatch(rb"[A-Za-z_]+(?:\.[A-Za-z_]+)*\W?", value) and b"_" in value:
         return False
     wordy = is_wordy(re.sub(rb"[/:=|!]", b".", value))
-    if (wordy and not re.search(rb"\d{3}", value)) or _OPEN_NAME.search(name) or PLACEHOLDER.fullmatch(value):
+    is_open = _OPEN_NAME.search(_BETWEEN_WORDS.sub(b"_", name).lower())
+    if (wordy and not re.search(rb"\d{3}", value)) or is_open or PLACEHOLDER.fullmatch(value):
         return False
     is_assigned = sign.strip() or assignment.is_option or name.lower() == b"bearer" or (quoted and name.isupper())
     if is_assigned and _CREDENTIAL_NAME.search(name):
-        return _is_mixed(value) or (len(value) >= 20 and value.isalpha()) or b"Basic" in assignment.context
+        return _is_mixed(value) or (len(value) >= 20 and value.isalnum()) or b"Basic" in assignment.context
     # `stripe_key = ...`, or `token ...` in a sentence or a command, where a commit's hash may stand as well.
     is_named = _QUALIFIED_KEY.fullmatch(name) if is_assigned else _CREDENTIAL_NAME.search(name) and len(value) != 40
-    if is_named and len(value) >= 20 and value.isalnum() and _is_mixed(value) and not wordy:
+    could_be_key = _ASSIGNED_KEY if is_assigned else _MENTIONED_KEY
+    if is_named and could_be_key.fullmatch(value) and _is_mixed(value) and not wordy:
         return True
     return _is_random(value)
 

@@ -16,6 +16,7 @@ _LEADS = [
     ("webhook", b"hooks.slack.com", rb"hooks\.slack\.com/(?:services|workflows|triggers)/[\w/]{0,60}/(\w{20,})"),
     ("webhook", b"webhook", rb"webhooks?/(?:\d{10,}/)?([\w-]{32,})"),
     ("Telegram token", b":aa", rb":aa(?<=\d{8}:aa)([\w-]{32,33})(?![\w-])"),
+    ("Salesforce token", b"00d", rb"00d[a-z0-9]{12}!([\w.]{60,})"),
     ("URL signature", b"sig=", rb"sig=(?<=[?&]sig=)([\w%+/=-]{30,})"),
     ("URL signature", b"-signature=", rb"-signature=([\w%+/=-]{30,})"),
     ("cookie", b"cookie: ", rb"cookie: [^\n]{0,200}?(?:sess|sid|auth)[\w.-]{0,20}=([\w%.+/=-]{16,})"),

@@ -27,7 +27,7 @@ _SHAPES = {
     "private key": r"LS0tLS1CRUdJTi(?:BQUklWQVRF|BSU0EgUFJJ|BFQyBQUklW|BPUEVOU1NI)@{40,}",  # a PEM file in base64
     "age key": r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
     "service token": r"SG\.[\w-]{20,}\.[\w-]{30,}|SK#{32}|do[opr]_v1_#{64}|shp(?:at|ca|pa|ss)_#{32}|dapi#{32}"
-    r"|hv[sb]\.[\w-]{24,}|lin_api_@{40}|ntn_@{40,}|secret_@{43}|sbp_#{40}|sb_secret_[\w-]{24,}|sntry[su]_\w{40,}"
+    r"|hv[sb]\.[\w-]{24,}|lin_api_@{40}|ntn_@{40,}|secret_@{43}|sbp_@{40}|@{52}JQQJ\d\d@{18}AZDO@{4}|sb_secret_[\w-]{24,}|sntry[su]_\w{40,}"
     r"|ATATT3[\w-]{40,}|PMAK-[\w-]{50,}|pul-#{40}|dp\.[a-z]{2,5}\.[\w.-]{40,}|glsa_\w{32,}|glc_@{32,}|NRAK-@{27}"
     r"|sq0(?:atp|csp)-[\w-]{22,}|pscale_(?:tkn|pw|oauth)_[\w.-]{32,}|tskey-[\w-]{24,}|figd_[\w-]{40,}|xkeysib-[\w-]{64,}"
     r"|nfp_@{36,}|fo1_[\w-]{43}|ops_eyJ@{40,}|HRKU-[\w-]{36,}|atlasv1\.[\w-]{60,}|pat@{14}\.#{64}|#{32}-us\d\d?"
