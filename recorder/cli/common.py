@@ -67,7 +67,12 @@ def print_json(data: Any) -> None:
 
 
 def print_sessions_json(sessions: Iterable["Session"]) -> None:
-    print_json([session.summary() for session in sessions])
+    """One at a time, so that memory does not grow with the store."""
+    indent = 2 if sys.stdout.isatty() else None
+    sys.stdout.write("[")
+    for n, session in enumerate(sessions):
+        sys.stdout.write(", " * bool(n) + json.dumps(session.summary(), indent=indent))
+    print("]")
 
 
 def invoke(app: typer.Typer, name: str, arguments: list[str], db: str | None) -> int:

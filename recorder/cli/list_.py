@@ -5,7 +5,8 @@ import typer
 
 from recorder.cli.common import AsJson, Db, new_app, note, open_store, print_sessions_json
 from recorder.cli.style import session_table
-from recorder.store.sessions import list_sessions
+from recorder.model.score import Outcome
+from recorder.store.sessions import each_session
 
 app = new_app()
 SHOWN_BY_DEFAULT = 30
@@ -16,7 +17,7 @@ def list_(
     task: Annotated[str | None, typer.Option(help="Only this task.")] = None,
     agent: Annotated[str | None, typer.Option("--agent", "-a", help="Only this agent.")] = None,
     model: Annotated[str | None, typer.Option(help="Only this model.")] = None,
-    outcome: Annotated[str | None, typer.Option(help="Only passed, failed or error.")] = None,
+    outcome: Annotated[Outcome | None, typer.Option(case_sensitive=False, help="Only this outcome.")] = None,
     limit: Annotated[
         int | None, typer.Option(min=0, help=f"Default: {SHOWN_BY_DEFAULT} on a terminal, else all.")
     ] = None,
@@ -25,14 +26,15 @@ def list_(
 ) -> None:
     """List sessions, newest first."""
     cut = limit is None and not as_json and sys.stdout.isatty()
+    wanted = {"task": task, "agent": agent, "model": model, "outcome": outcome}
     with open_store(db) as store:
-        sessions = list_sessions(
-            store, task=task, agent=agent, model=model, outcome=outcome, limit=SHOWN_BY_DEFAULT if cut else limit
-        )
-    if as_json:
-        print_sessions_json(sessions)
-    elif not sessions:
-        note("No sessions match." if task or agent or model or outcome else "No sessions yet. Try: recorder demo")
+        found = each_session(store, wanted, SHOWN_BY_DEFAULT if cut else limit)
+        if as_json:
+            print_sessions_json(found)
+            return
+        sessions = list(found)
+    if not sessions:
+        note("No sessions match." if any(wanted.values()) else "No sessions yet. Try: recorder demo")
     else:
         print(session_table(sessions))
         if cut and len(sessions) == SHOWN_BY_DEFAULT:

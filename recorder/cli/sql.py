@@ -18,7 +18,8 @@ def sql(text: Annotated[str, typer.Argument(metavar="QUERY")], as_json: AsJson =
     with open_store(db) as store:
         columns, rows = query(store, text)
         if as_json:
-            print_json([dict(zip(columns, map(_readable, row), strict=True)) for row in rows])
+            keys = _distinct(columns)
+            print_json([dict(zip(keys, map(_readable, row), strict=True)) for row in rows])
             return
         from recorder.cli.style import one_line, table
 
@@ -27,6 +28,11 @@ def sql(text: Annotated[str, typer.Argument(metavar="QUERY")], as_json: AsJson =
                 columns, (["" if cell is None else one_line(str(_readable(cell)), 120) for cell in row] for row in rows)
             )
         )
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """A join may give two columns one name, which a JSON object has no room for."""
+    return [f"{name}:{n}" if (n := columns[:at].count(name)) else name for at, name in enumerate(columns)]
 
 
 def _readable(value: Any) -> Any:

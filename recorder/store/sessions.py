@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
 from typing import Any
 
@@ -65,7 +65,7 @@ def resolve_id(store: Store, reference: str) -> str:
 
 
 def load_session(store: Store, reference: str, *, steps: bool = True) -> Session:
-    (session,) = _select(store, "WHERE id = ?", [resolve_id(store, reference)])
+    (session,) = _select(store, "WHERE id = :id", {"id": resolve_id(store, reference)})
     if steps:
         session.steps = read_steps(store, session.id)
     return session
@@ -84,10 +84,21 @@ def list_sessions(
 ) -> list[Session]:
     """Newest first, without steps."""
     wanted = {"task": task, "agent": agent, "model": model, "outcome": outcome, "batch": batch}
+    return list(each_session(store, wanted, limit, offset))
+
+
+def each_session(
+    store: Store, wanted: Mapping[str, str | None], limit: int | None = None, offset: int = 0
+) -> Iterator[Session]:
+    """As `list_sessions`, one at a time. `wanted` has a value, or None for any, for some columns of ours."""
     filters = {column: value for column, value in wanted.items() if value is not None}
-    where = " AND ".join(f"{column} = ?" for column in filters) or "true"
-    page = [-1 if limit is None else limit, offset]
-    return list(_select(store, f"WHERE {where} {_NEWEST_FIRST} LIMIT ? OFFSET ?", [*filters.values(), *page]))
+    tests = {column: f"{column} = :{column}" for column in filters}
+    if filters.get("outcome") == "error":  # the row of a session whose recorder died does not say so
+        running = store.db.execute("SELECT id, recorded_by FROM sessions WHERE status = 'running'")
+        filters["abandoned"] = json.dumps([id for id, recorded_by in running if is_abandoned(recorded_by)])
+        tests["outcome"] = "(outcome = :outcome OR id IN (SELECT value FROM json_each(:abandoned)))"
+    clause = f"WHERE {' AND '.join(tests.values()) or 'true'} {_NEWEST_FIRST} LIMIT :limit OFFSET :offset"
+    return _select(store, clause, {**filters, "limit": -1 if limit is None else limit, "offset": offset})
 
 
 def values_in_use(store: Store, columns: Sequence[str]) -> dict[str, list[str]]:
@@ -96,11 +107,11 @@ def values_in_use(store: Store, columns: Sequence[str]) -> dict[str, list[str]]:
     return {column: sorted({row[at] for row in rows} - {None}) for at, column in enumerate(columns)}
 
 
-def _select(store: Store, clause: str, values: Sequence[object]) -> Iterator[Session]:
+def _select(store: Store, clause: str, values: Mapping[str, object]) -> Iterator[Session]:
     cursor = store.db.execute(f"SELECT * FROM sessions {clause}", values)
     columns = [column[0] for column in cursor.description]
-    for values in cursor.fetchall():
-        row: dict[str, Any] = dict(zip(columns, values, strict=True))
+    for cells in cursor:
+        row: dict[str, Any] = dict(zip(columns, cells, strict=True))
         row["usage"] = {name: row[column] for column, name in _USAGE.items()}
         row.update({name: json.loads(row[name]) for name in _AS_JSON if row[name] is not None})
         if row["status"] == "running" and is_abandoned(row["recorded_by"]):

@@ -78,6 +78,7 @@ def test_a_migration_that_fails_changes_nothing_and_the_next_try_keeps_the_sessi
 def test_sql_only_reads(store, tmp_path):
     add(store, "abc")
     assert recorder_json("sql", "select id, agent from sessions") == [{"id": "abc", "agent": "test"}]
+    assert recorder_json("sql", "select id, agent as id from sessions") == [{"id": "abc", "id:1": "test"}]
     for statement in ("delete from sessions", f"vacuum into '{tmp_path}/copy'"):
         assert "only reads" in refusal("sql", statement)
     assert "sessions, blobs" in refusal("sql", "select * from session")

@@ -159,5 +159,6 @@ def test_after_kill_9_the_output_so_far_is_there_and_the_session_is_interrupted(
     process.wait()
     session = recorder_json("show", "last")
     assert (session["outcome"], session["cause"]) == ("error", "interrupted")
+    assert [listed["id"] for listed in recorder_json("list", "--outcome", "Error")] == [session["id"]]
     assert printed(store, session["id"]) == b"early\r\n"
     assert store.db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
