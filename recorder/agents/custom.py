@@ -137,3 +137,7 @@ class Variant(Agent):
 
     def needed_folders(self) -> list[Path]:
         return self.base.needed_folders()
+
+
+def behind_variants(agent: Agent) -> Agent:
+    return behind_variants(agent.base) if isinstance(agent, Variant) else agent

@@ -4,9 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from recorder.agents.agent import Agent
 from recorder.agents.builtin import BuiltinCli
-from recorder.agents.custom import Variant
+from recorder.agents.custom import behind_variants
 from recorder.agents.package import reported_version
 from recorder.agents.registry import agent_names, find_agent
 from recorder.model.base import Model
@@ -35,7 +34,7 @@ def _status(name: str) -> AgentStatus:
         status.follow_ups, status.limitations = agent.follow_ups, agent.limitations()
         status.program = agent.program()
         status.installed, status.version = True, agent.version()
-        cli = _cli_behind(agent)
+        cli = original if isinstance(original := behind_variants(agent), BuiltinCli) else None
         if cli and not status.version:
             status.version = reported_version(status.program)
         status.model = agent.resolve_model(None, Path.cwd())
@@ -44,9 +43,3 @@ def _status(name: str) -> AgentStatus:
     except RecorderError as error:
         status.problems.append(str(error))
     return status
-
-
-def _cli_behind(agent: Agent) -> BuiltinCli | None:
-    while isinstance(agent, Variant):
-        agent = agent.base
-    return agent if isinstance(agent, BuiltinCli) else None

@@ -8,6 +8,7 @@ import typer
 from recorder.cli.common import AsJson, Db, new_app, note, open_store, print_sessions_json
 from recorder.cli.style import session_table
 from recorder.model.errors import UsageError
+from recorder.model.figures import counted, some
 
 if TYPE_CHECKING:
     from recorder.importing import ImportResult
@@ -58,15 +59,11 @@ def _report(result: "ImportResult") -> None:
         for text in session.notes:
             by_note.setdefault(text, []).append(session.short_id)
     for text, ids in list(by_note.items())[:SHOWN]:
-        note(f"{_some(ids)}: {text}")
+        note(f"{some(ids)}: {text}")
     for refusal in result.refused:
         note(" ".join(refusal.splitlines()))
     if result.sessions or result.known:
         if result.passed_over:
-            note(f"Passed over, as no session or one without steps: {_some(list(map(str, result.passed_over)))}.")
-        added = f"Imported {len(result.sessions)} session{'s' * (len(result.sessions) != 1)}"
+            note(f"Passed over, as no session or one without steps: {some(list(map(str, result.passed_over)))}.")
+        added = f"Imported {counted(len(result.sessions), 'session')}"
         note(added + (f"; {result.known} already in the store." if result.known else "."))
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

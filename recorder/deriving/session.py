@@ -6,6 +6,7 @@ from functools import cache
 from recorder.deriving.attribution import attribute
 from recorder.deriving.measures import measure
 from recorder.deriving.steps import steps_from_transcript, steps_without_log
+from recorder.model.figures import some
 from recorder.model.files import Change
 from recorder.model.session import Session
 from recorder.model.transcript import Transcript, Usage
@@ -100,8 +101,7 @@ def _take_changes(store: Store, session: Session, changes: Sequence[Change]) -> 
         step.files = summarize(map(summary_of, by_step.get(step.n, [])))
     session.notes = [note for note in session.notes if not note.startswith(IGNORED_EDITS_NOTE)]
     if edited := edited_ignored_files(session, changes):
-        more = f" and {len(edited) - 5} more" if len(edited) > 5 else ""
-        session.notes.append(f"{IGNORED_EDITS_NOTE}{', '.join(edited[:5])}{more}.")
+        session.notes.append(f"{IGNORED_EDITS_NOTE}{some(edited)}.")
 
 
 def edited_ignored_files(session: Session, changes: Sequence[Change]) -> list[str]:

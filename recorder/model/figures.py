@@ -1,5 +1,7 @@
 """Numbers as people read them. Unknown is a dash, never a zero."""
 
+from collections.abc import Sequence
+
 UNKNOWN = "–"
 
 
@@ -37,3 +39,7 @@ def size(count: int) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some(names: Sequence[str], shown: int = 5) -> str:
+    return ", ".join(names[:shown]) + (f" and {len(names) - shown:,} more" if len(names) > shown else "")

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from recorder.model.errors import RecorderError
 
+_REMOVE = 'rm -rf "$0" || { chmod -R u+rwx "$0"; rm -rf "$0"; }'
+
 
 def scratch_root() -> Path:
     """One private folder holds every workspace, so that a sandbox can hide them all."""
@@ -23,14 +25,18 @@ def scratch_root() -> Path:
 
 
 @contextmanager
-def scratch_folder() -> Iterator[Path]:
+def scratch_folder(*, large: bool = False) -> Iterator[Path]:
+    """Nobody waits for a `large` one to be removed, which can take longer than it took to fill."""
     folder = Path(tempfile.mkdtemp(dir=scratch_root()))
     in_use = os.open(folder, os.O_RDONLY)
     fcntl.flock(in_use, fcntl.LOCK_SH)
     try:
         yield folder
     finally:
-        remove_path(folder)
+        if large:
+            _run_shell(f"({_REMOVE}) &", folder)
+        else:
+            remove_path(folder)
         os.close(in_use)
 
 
@@ -55,5 +61,10 @@ def remove_path(path: Path | str) -> None:
     try:
         shutil.rmtree(path)
     except (OSError, RecursionError):  # read-only, or nested deeper than Python can follow
-        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
-            subprocess.run([*command, os.path.abspath(path)], stderr=subprocess.DEVNULL, check=False)
+        _run_shell(_REMOVE, path)
+
+
+def _run_shell(script: str, path: Path | str) -> None:
+    null = subprocess.DEVNULL
+    argv = ["/bin/sh", "-c", script, os.path.abspath(path)]
+    subprocess.call(argv, stdin=null, stdout=null, stderr=null, start_new_session=True)

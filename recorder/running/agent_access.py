@@ -1,7 +1,6 @@
 """What an agent inherits and may reach during a run."""
 
 import os
-import shutil
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from recorder.agents.agent import Agent, Launch
 from recorder.model.credentials import without_secrets
 from recorder.model.task import Task
+from recorder.sandbox.own_folders import copy_own, outermost
 from recorder.sandbox.privacy import answers_to
 from recorder.sandbox.sandbox import Access, AgentHome
 
@@ -52,16 +52,20 @@ def agent_access(agent: Agent, launch: Launch, task: Task, sandbox_home: Path) -
         return replace(access, backed_by=histories)
 
     past = [*histories, *(path.resolve() for pattern in agent.history_files for path in launch.home.glob(pattern))]
-    own = {*agent.own_paths, *(os.path.dirname(name) for name in (*agent.history, *agent.logins))} - {""}
-    outermost = [name for name in sorted(own) if not any(name.startswith(f"{other}/") for other in own)]
-    moved = {Path(name): _copy_of(name, sandbox_home, past) for name in outermost if os.path.isabs(name)}
+    own = outermost(own_names(agent))
+    moved = {Path(name): _copy_of(name, sandbox_home, past) for name in own if os.path.isabs(name)}
     return replace(
         access,
         revealed=[launch.home / name for name in (*agent.logins, *_cloud_logins(agent, launch.model))],
         tools=[*access.tools, *(path for path in agent.settings_files() if not path.is_relative_to(launch.home))],
         backed_by=moved | histories,
-        home=AgentHome(sandbox_home, outermost, [os.path.relpath(path, launch.home) for path in past]),
+        home=AgentHome(sandbox_home, own, [os.path.relpath(path, launch.home) for path in past]),
     )
+
+
+def own_names(agent: Agent) -> set[str]:
+    """The files and folders that it writes to, some within others."""
+    return {*agent.own_paths, *(os.path.dirname(name) for name in (*agent.history, *agent.logins))} - {""}
 
 
 def as_written(name: str, sandbox_home: Path) -> Path:
@@ -73,11 +77,7 @@ def _copy_of(folder: str, sandbox_home: Path, past: Collection[Path]) -> Path:
     """Outside HOME nothing can be written, so a folder that the user has moved there is swapped for a copy."""
     os.makedirs(folder, exist_ok=True)
     copy = as_written(folder, sandbox_home)
-
-    def left_out(parent: str, names: list[str]) -> list[str]:
-        return [name for name in names if Path(parent, name) in past or Path(parent, name).is_socket()]
-
-    shutil.copytree(folder, copy, ignore=left_out, ignore_dangling_symlinks=True)
+    copy_own(Path(folder), copy, past)
     return copy
 
 

@@ -79,7 +79,7 @@ class _Run:
         self.logins = Logins(logins, self.launch.home, scratch / "home", self.agent.login_to_keep)
         self.invocation: Invocation | None = self.agent.invoke(self.launch)
         if self.guest:
-            self.access = self.guest.move_in(self.launch, self.access)
+            self.access = self.guest.move_in(self.launch, self.access, self.traffic.server if self.traffic else None)
         secrets = credential_values({**os.environ, **self.invocation.env}, self.agent.credential_files())
 
         self.recording = TerminalRecording(self.store, self.session.id, secrets)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from recorder.model.command import Command
 from recorder.model.scratch import scratch_folder
 from recorder.sandbox.local import LocalPlace, LocalSandbox
+from recorder.sandbox.own_folders import copy_own
 from recorder.sandbox.privacy import always_hidden
 from recorder.sandbox.sandbox import Access, AgentHome
 
@@ -156,21 +157,12 @@ def _mirrored(home: str, folder: str, agent: AgentHome) -> Iterator[_Mount]:
         copy = agent.upper / path
         if path in agent.own_folders:
             if not copy.exists():
-                _copy(mount.target, copy, skip={os.path.join(home, history) for history in agent.history})
+                copy_own(Path(mount.target), copy, {Path(home, name) for name in agent.history}, keep_links=True)
         elif os.path.isdir(mount.target) and any(own.startswith(f"{path}/") for own in agent.own_folders):
             copy.mkdir(exist_ok=True)
             yield from _mirrored(home, path, agent)
         elif not copy.is_symlink():  # an earlier turn may have left the link there
             yield mount
-
-
-def _copy(source: str, target: Path, skip: set[str]) -> None:
-    if os.path.isdir(source):
-        shutil.copytree(
-            source, target, symlinks=True, ignore=lambda at, names: [n for n in names if f"{at}/{n}" in skip]
-        )
-    elif os.path.isfile(source):
-        shutil.copy2(source, target)
 
 
 def _holder(path: str, mounts: Sequence[_Mount]) -> _Mount | None:

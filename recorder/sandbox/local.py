@@ -12,10 +12,12 @@ from recorder.model.scratch import scratch_folder
 from recorder.model.session import Setting
 from recorder.sandbox.sandbox import Access
 from recorder.store import Store
+from recorder.store.trees import ENTRIES_PER_PAGE, tree_pages
 from recorder.workspace.reusable import ReusableFolder
 from recorder.workspace.snapshots import Snapshots
 
 KEPT_FOLDERS = 6
+MANY_FILES = 2000
 
 
 @dataclass
@@ -76,9 +78,9 @@ class LocalSandbox(ABC):
             _, files, cleanup = kept
         else:
             cleanup = ExitStack()
-            files = ReusableFolder(
-                self.store, setting.start_tree, cleanup.enter_context(scratch_folder()) / "workspace"
-            )
+            large = len(tree_pages(self.store, setting.start_tree)) * ENTRIES_PER_PAGE > MANY_FILES
+            root = cleanup.enter_context(scratch_folder(large=large)) / "workspace"
+            files = ReusableFolder(self.store, setting.start_tree, root)
             cleanup.callback(files.close)
         with cleanup:  # after a failure the folder's state is unknown, so it goes
             files.reset(overlay)

@@ -4,12 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from recorder.model.command import Command, Exit
 from recorder.model.files import Overlay
 from recorder.model.session import Setting
 from recorder.workspace.snapshots import Snapshots
+
+if TYPE_CHECKING:
+    from recorder.traffic.server import ModelServer
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Guest:
     tools: Mapping[str, Path] = field(default_factory=dict)  # a path inside -> what to show there, read-only
     home: Mapping[str, Path] = field(default_factory=dict)  # a path under the container's HOME -> what is behind it
     variables: Collection[str] = ()  # which of this process's own it inherits
-    port: int | None = None  # of our model server
+    server: "ModelServer | None" = None
     needs_solution: bool = False
 
 

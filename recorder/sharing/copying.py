@@ -15,7 +15,6 @@ from recorder.store.ratings import add_rating, list_ratings
 from recorder.store.rows import Row, read_rows, write_rows
 from recorder.store.scores import ScoreRecord, append_scores, score_history
 from recorder.store.sessions import save_session
-from recorder.store.steps import save_steps
 from recorder.store.terminal import append_events, read_events
 from recorder.store.transfer import copy_rows
 from recorder.store.trees import write_tree
@@ -51,7 +50,6 @@ class Copier:
         ]
         session = self._session(selection)
         save_session(self._target, session)
-        save_steps(self._target, id, session.steps)
         append_changes(self._target, id, changes)
         if selection.terminal:
             self._copy_terminal(id)

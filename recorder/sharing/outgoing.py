@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from recorder.model.figures import counted, size
+from recorder.model.figures import counted, size, some
 from recorder.model.session import Session
 from recorder.sharing.copying import Copier
 from recorder.sharing.redaction import Redactor, redactor_for
@@ -31,7 +31,7 @@ __all__ = ["Contents", "Outgoing", "outgoing"]
 @dataclass
 class Outgoing:
     store: Store
-    sessions: list[Session]  # with their steps
+    sessions: list[Session]  # with their steps, which the store lacks
     contents: Contents
     report: Report
     left_out: list[str]  # links that lead out of their folder
@@ -44,9 +44,11 @@ class Outgoing:
         ):
             lines.append("Without the starting files the receiver cannot rescore; --with-workspace adds them.")
         if withheld := sorted({path for session in self.sessions for path in session.setting.withheld}):
-            lines.append(f"Left out, as git's own, ignored or private: {_some(withheld)}.")
+            lines.append(f"Left out, as git's own, ignored or private: {some(withheld, 10)}.")
         if self.left_out:
-            lines.append(f"Left out, as links that lead out of their folder: {_some(self.left_out)}.")
+            lines.append(
+                f"Left out, as links that lead out of their folder: {some(list(map(shown_path, self.left_out)), 10)}."
+            )
         return lines + self.notes + self.report.summary()
 
     def _included(self) -> Iterator[str]:
@@ -73,10 +75,6 @@ class Outgoing:
 
     def _size_of(self, hashes: Iterable[str]) -> str:
         return size(sum(blob_size(self.store, hash) or 0 for hash in hashes))
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(map(shown_path, paths[:10])) + (f" and {len(paths) - 10:,} more" if len(paths) > 10 else "")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ Fragments = list[tuple[int, int]]  # where the parts of one text lie
 
 _FRAGMENT = re.compile(
     rb'"(delta|text|content|arguments|partial_json|thinking|reasoning|reasoning_content|refusal)": ?'
-    rb'"((?:[^"\\]++|\\.)++)"'
+    rb'"((?:[^"\\\n]++|\\.)++)"'
 )
 _CALL = re.compile(rb'"type": ?"(?:tool_use|function_call|custom_tool_call)"|"functionCall"|"tool_calls": ?\[ ?\{')
 _EVENT = re.compile(rb"data: ?[\[{]")
@@ -30,7 +30,7 @@ def mask_streamed(data: bytes, mask: Callable[[bytes], bytes]) -> bytes:
     """Apply `mask`, which keeps the length, to the streamed texts and to the bytes as they lie."""
     masked = bytearray(mask(data))
     for fragments in _texts(data):
-        text = _joined(data, fragments)
+        text = joined(data, fragments)
         if (hidden := mask(text)) != text:
             at = 0
             for start, end in fragments:
@@ -58,20 +58,24 @@ def first_token_at(response: bytes) -> int | None:
     return min((found.start() for each in (_FRAGMENT, _CALL) if (found := each.search(response))), default=None)
 
 
-def _texts(data: bytes) -> list[Fragments]:
+def texts_from(data: bytes, start: int = 0) -> list[Fragments]:
+    """The fragments of each field that a model streams."""
     texts: dict[bytes, Fragments] = defaultdict(list)
-    if first_event := _EVENT.search(data):
-        for found in _FRAGMENT.finditer(data, first_event.start()):
-            texts[found[1]].append(found.span(2))
+    for found in _FRAGMENT.finditer(data, start):
+        texts[found[1]].append(found.span(2))
     return list(texts.values())
 
 
-def _joined(data: bytes, fragments: Fragments) -> bytes:
+def joined(data: bytes, fragments: Fragments) -> bytes:
     return b"".join(data[start:end] for start, end in fragments)
 
 
+def _texts(response: bytes) -> list[Fragments]:
+    return texts_from(response, first_event.start()) if (first_event := _EVENT.search(response)) else []
+
+
 def _cuts(data: bytes, fragments: Fragments, old: re.Pattern[bytes], new: bytes) -> Iterator[tuple[int, int, bytes]]:
-    matches = [found.span() for found in old.finditer(_joined(data, fragments))][::-1]
+    matches = [found.span() for found in old.finditer(joined(data, fragments))][::-1]
     at = 0
     for start, end in fragments:
         after = at + end - start

@@ -1,17 +1,18 @@
 import os
 import socket
+import stat
 
 import pytest
 
 from recorder.model.command import Command
 from recorder.model.session import Setting
-from recorder.sandbox import bubblewrap, executing
+from recorder.sandbox import bubblewrap, executing, local
 from recorder.sandbox.choosing import Sandboxes
 from recorder.sandbox.executing import execute
 from recorder.sandbox.sandbox import Access, AgentHome
 from recorder.store.trees import write_tree
 from recorder.workspace.folders import snapshot_all
-from tests.support import files_in, git, need_sandbox, recorder, recorder_json, shell_agents, write_files
+from tests.support import files_in, git, need_sandbox, recorder, recorder_json, shell_agents, wait_until, write_files
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +65,7 @@ def test_writes_to_home_never_reach_it(shell, home, tmp_path, monkeypatch, overl
     write_files(home, {".config/cli/login": "old\n", ".config/cli/past/log": "", ".config/other": "kept\n"})
     (home / "link").symlink_to(".config/other")
     before = files_in(home / ".config")
+    os.mknod(home / ".config/cli/socket", stat.S_IFSOCK | 0o600)  # as a running CLI keeps one
     access = Access(home=AgentHome(tmp_path / "upper", [".config/cli"], [".config/cli/past"]))
     assert shell("cd; cat .config/cli/login link; echo new > n; mv n .config/cli/login", access) == "old\nkept\n"
     assert shell("cd; cat .config/cli/login; rm .config/other 2>/dev/null", access) == "new\n"
@@ -72,6 +74,7 @@ def test_writes_to_home_never_reach_it(shell, home, tmp_path, monkeypatch, overl
         == "kept\ncached\n"
     )
     assert (tmp_path / "upper/.config/cli/login").read_text() == "new\n"
+    (home / ".config/cli/socket").unlink()
     assert files_in(home / ".config") == before
 
 
@@ -89,6 +92,20 @@ def test_a_check_can_rename_a_folder_and_the_next_sees_nothing_of_it(shell):
 
 def test_a_workspace_gets_its_old_path_though_that_is_gone(shell):
     assert shell("pwd; ls; ls /usr | grep -x bin", source="/usr/gone/project") == "/usr/gone/project\nfolder\nbin\n"
+
+
+def test_a_large_workspace_is_removed_though_nobody_waits_for_that(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(local, "MANY_FILES", 0)
+    tree = write_tree(store, snapshot_all(store, write_files(tmp_path / "start", {"folder/file": "x"})))
+    with Sandboxes(store) as sandboxes, sandboxes.get("host").restore(Setting(start_tree=tree), {}) as place:
+        (place.folder / "folder").chmod(0o500)
+    wait_until(lambda: not place.folder.parent.exists())
+
+
+def test_history_that_appears_during_a_batch_is_hidden(shell, home):
+    assert shell("echo first") == "first\n"
+    write_files(home, {".codex/state_9.sqlite": "past", ".codex/config.toml": "settings"})
+    assert shell("cat ~/.codex/state_9.sqlite ~/.codex/config.toml 2>/dev/null") == "settings"
 
 
 def test_a_flood_and_a_hang_are_cut_off(store, tmp_path, monkeypatch):

@@ -8,38 +8,40 @@ from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recorder.agents import live_log
 from recorder.agents.agent import Agent, Invocation, Launch
 from recorder.agents.baselines import Nop
 from recorder.agents.builtin import BuiltinCli
-from recorder.agents.custom import Definition, Variant
+from recorder.agents.custom import Definition, Variant, behind_variants
 from recorder.agents.package import needs_node
 from recorder.model.errors import RecorderError
 from recorder.model.task import Task
 from recorder.model.transcript import NativeLog
+from recorder.running.agent_access import own_names
 from recorder.running.container.linux_build import linux_build
 from recorder.sandbox.container.agent import TOOLS, AgentContainer
 from recorder.sandbox.container.engine import find_engine
 from recorder.sandbox.container.place import solving
 from recorder.sandbox.container.shell import OURS
 from recorder.sandbox.container.variables import require_variables, resolved
+from recorder.sandbox.own_folders import copy_own, outermost
 from recorder.sandbox.sandbox import Access, AgentHome, AgentPlace, Guest
 from recorder.workspace.watching import WorkspaceWatcher
+
+if TYPE_CHECKING:
+    from recorder.traffic.server import ModelServer
 
 _PACKAGES = f"{OURS}/node_modules"
 _SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"}
 _ALWAYS_INHERITED = ("TERM", "LANG", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
 
 
-def _original(agent: Agent) -> Agent:
-    return _original(agent.base) if isinstance(agent, Variant) else agent
-
-
 def require_fit(agent: Agent, task: Task, *, served_by_us: bool, here: bool) -> None:
     """Refuse what could only fail in the container. `served_by_us`: its model is behind our own server."""
     assert task.environment is not None
-    original, environment = _original(agent), task.environment
+    original, environment = behind_variants(agent), task.environment
     if agent.needs_solution and not any(stage.solution for stage in environment.stages):
         raise RecorderError(f"{task.name} has no solution script for {agent.name} to run. Write one, or leave it out.")
     if isinstance(original, BuiltinCli):
@@ -90,7 +92,7 @@ class InContainer(Variant):
         assert isinstance(place, AgentContainer)
         super().__init__(agent.name, agent, Definition(extends=agent.name))
         self._place, self._environment = place, place.environment
-        self._argv, self._tools = _program(_original(agent))
+        self._argv, self._tools = _program(behind_variants(agent))
         if self.log_format and self._environment.new_conversations:
             place.setting.log_format = live_log.LOG_FORMAT  # which joins several conversations into one session
 
@@ -130,17 +132,15 @@ class InContainer(Variant):
         with watcher.persons_edits(turn) if self._environment.stages[task_turn - 1].files else nullcontext():
             self._place.begin_turn(task_turn)
 
-    def move_in(self, launch: Launch, access: Access) -> Access:
+    def move_in(self, launch: Launch, access: Access, server: "ModelServer | None") -> Access:
         """Start the container. Call it after the first `invoke`, which may write configuration."""
-        original = _original(self)
+        original = behind_variants(self)
         extra = original.instruction_files() if isinstance(original, BuiltinCli) and access.home else []
-        wanted = [*self.own_paths, *(os.path.dirname(name) for name in (*self.history, *self.logins))]
-        wanted += [
+        wanted = own_names(self) | {
             os.path.relpath(path, launch.home) for path in extra if path.exists() and path.is_relative_to(launch.home)
-        ]
-        names = {os.path.normpath(name) for name in wanted if name and not os.path.isabs(name)}
-        outermost = [name for name in names if not any(name.startswith(f"{other}/") for other in names)]
-        home = {name: _own_copy(name, launch.home, access.home) for name in outermost}
+        }
+        names = outermost({os.path.normpath(name) for name in wanted if not os.path.isabs(name)})
+        home = {name: _own_copy(name, launch.home, access.home) for name in names}
         home = {name: path for name, path in home.items() if path.exists()}
         # A variable may name one of them by its path on this machine.
         backed_by = {launch.home / name: path for name, path in home.items()} | dict(access.backed_by)
@@ -153,7 +153,7 @@ class InContainer(Variant):
             tools=self._tools,
             home=home,
             variables=self._inherited(launch, backed_by),
-            port=int(launch.endpoint.url.split("/")[2].rpartition(":")[2]) if launch.endpoint else None,
+            server=server,
             needs_solution=self.needs_solution,
         )
         access = replace(access, backed_by=backed_by, guest=guest)
@@ -163,7 +163,7 @@ class InContainer(Variant):
     def _inherited(self, launch: Launch, own_folders: Collection[Path]) -> set[str]:
         """Its keys, what goes with them (ANTHROPIC_BASE_URL with ANTHROPIC_API_KEY), and its own settings."""
         keys = self.credentials(launch.model)
-        families = {name.partition("_")[0] for name in keys} | {_original(self).name.upper()}
+        families = {name.partition("_")[0] for name in keys} | {behind_variants(self).name.upper()}
         moved = {str(folder) for own in own_folders for folder in (own, own.parent)} - {str(launch.home)}
         related = {
             name for name, value in launch.environment.items() if name.partition("_")[0] in families or value in moved
@@ -176,15 +176,8 @@ def _own_copy(name: str, home: Path, sandbox_home: AgentHome | None) -> Path:
     source = home / name
     copy = sandbox_home.upper / name if sandbox_home else source
     copy.parent.mkdir(parents=True, exist_ok=True)
-    if sandbox_home and source.is_file():
-        shutil.copy2(source, copy)
-    elif sandbox_home and source.is_dir():
-        past = {home / history for history in sandbox_home.history}
-
-        def left_out(parent: str, names: list[str]) -> list[str]:
-            return [name for name in names if Path(parent, name) in past or Path(parent, name).is_socket()]
-
-        shutil.copytree(source, copy, ignore=left_out, ignore_dangling_symlinks=True)
+    if sandbox_home and source.exists():
+        copy_own(source, copy, {home / history for history in sandbox_home.history})
     elif not copy.suffix:
         copy.mkdir(exist_ok=True)
     return copy

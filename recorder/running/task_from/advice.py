@@ -1,12 +1,9 @@
 """What is left for the person to do in a task that was made of a session."""
 
-from collections.abc import Sequence
-
+from recorder.model.figures import some
 from recorder.running.task_from.history import History
 from recorder.running.task_from.ignored import Ignored
 from recorder.tasks.loading import INSTRUCTION, TASK_FILE
-
-NAMES_SHOWN = 5
 
 
 def advice_on(history: History, ignored: Ignored, *, has_check: bool, redacted: bool) -> list[str]:
@@ -16,7 +13,7 @@ def advice_on(history: History, ignored: Ignored, *, has_check: bool, redacted: 
         f"Write the prompt in {INSTRUCTION}: the session has none.": not first.prompt,
         f"See that {INSTRUCTION} stands alone: the turns before it are gone.": first.turn > 1,
         "See that the later prompts make sense whatever an agent answers to the earlier ones.": history.exchanges[1:],
-        f"See that the prompts ask for your own edits, which are part of the answer: {_some(history.by_person)}.": (
+        f"See that the prompts ask for your own edits, which are part of the answer: {some(history.by_person)}.": (
             history.by_person
         ),
         "See that the prompts name all that the hidden tests rely on, such as new functions.": (
@@ -30,22 +27,17 @@ def advice_on(history: History, ignored: Ignored, *, has_check: bool, redacted: 
         ),
         "Write the solution: the session changed no files.": not history.changed,
         "Look over solution/: the session did not pass.": session.outcome in ("failed", "error"),
-        f"Add to solution/ the edits that do not fit that commit: {_some(history.misfits)}.": history.misfits,
+        f"Add to solution/ the edits that do not fit that commit: {some(history.misfits)}.": history.misfits,
         "Add to solution/ whatever shell commands changed: the log describes only edits.": (
             ran_commands and not session.setting.snapshots
         ),
-        f"Have the solution install the dependencies that it adds to {_some(ignored.changed_lists)}.": (
+        f"Have the solution install the dependencies that it adds to {some(ignored.changed_lists)}.": (
             ignored.changed_lists
         ),
-        f"If the task needs them, make these in `setup`, since they are left out: {_some(ignored.unmade)}.": (
+        f"If the task needs them, make these in `setup`, since they are left out: {some(ignored.unmade)}.": (
             ignored.unmade
         ),
         f"Add a check to {TASK_FILE} that fails before the change and passes after it.": not has_check,
         "Look over the files from which secrets were removed. If they were only test data, use --no-redact.": redacted,
     }
     return [text for text, applies in advice.items() if applies]
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more

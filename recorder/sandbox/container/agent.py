@@ -21,7 +21,7 @@ from recorder.sandbox.container.changes import (
 from recorder.sandbox.container.files import is_pipe, is_within
 from recorder.sandbox.container.layers import Layer, with_layer
 from recorder.sandbox.container.place import Blueprint, ContainerPlace, open_to_all, own_variables
-from recorder.sandbox.container.relay import relayed
+from recorder.sandbox.container.serving import served_inside
 from recorder.sandbox.container.shell import OURS, OUTBOX, Mount
 from recorder.sandbox.privacy import always_hidden
 from recorder.sandbox.sandbox import Access, Guest
@@ -68,14 +68,14 @@ class AgentContainer(ContainerPlace):
     def admit(self, access: Access) -> None:
         self._guest = guest = access.guest or Guest()
         network: bool | str = self.environment.network and access.network
-        relay = guest.port and self.blueprint.engine.network_within_reach
-        if guest.port and not relay and self.environment.network:
+        within_reach = self.blueprint.engine.network_within_reach
+        if guest.server and not within_reach and self.environment.network:
             network = "host"
         with self._noting_problems():
             self.open(network, self._mounts(access))
             self._hand_over_home()
-            if guest.port and relay:
-                self._cleanup.enter_context(relayed(self.container, guest.port))
+            if guest.server and within_reach:
+                self._cleanup.enter_context(served_inside(self.container, guest.server))
             self._problem = self.wait_until_healthy(self.environment.healthcheck)
 
     def _mounts(self, access: Access) -> list[Mount]:

@@ -8,8 +8,9 @@ from recorder.sharing.secrets.assignments import assigned_secrets
 from recorder.sharing.secrets.contexts import secrets_in_context
 from recorder.sharing.secrets.secret import Secret
 from recorder.sharing.secrets.shapes import shaped_secrets
-from recorder.sharing.secrets.views import joined, readable, strands, texts_in_base64
+from recorder.sharing.secrets.views import readable, strands, texts_in_base64
 from recorder.sharing.secrets.windows import OVERLAP, WINDOW
+from recorder.traffic.fragments import joined
 
 ALONE_BYTES = 3_000_000  # less is read in the time that it takes to start workers
 MOST_WAITING = 16

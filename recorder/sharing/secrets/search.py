@@ -12,7 +12,8 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, Secret
 from recorder.sharing.secrets.shapes import is_wordy
-from recorder.sharing.secrets.views import joined, readable, squeezed, squeezed_offsets, strands
+from recorder.sharing.secrets.views import readable, squeezed, squeezed_offsets, strands
+from recorder.traffic.fragments import joined
 
 SHORTEST_FRAGMENT = 16  # of a long random secret, such as a cut line or a half-drawn screen shows
 MOST_IN_PART = 2000  # secrets; those after them are found only whole

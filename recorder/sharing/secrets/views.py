@@ -2,10 +2,11 @@
 
 import base64
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import compress, count
 from string import ascii_letters, digits
+
+from recorder.traffic.fragments import Fragments, texts_from
 
 _BORDER = rb"\xe2(?:\x94[\x82\x83]|\x95\x91|\x96\x8c)"  # the upright lines of a box
 _SEQUENCE = rb"\[[0-?]{0,60}[ -/]?[@-~]|[()][0AB]|[78=>]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
@@ -27,10 +28,6 @@ _IN_BASE64 = bytes(ord("a") if chr(byte) in f"{ascii_letters}{digits}+/" else by
 # No possessive group may hold a lookaround: before Python 3.11.5 that matches wrongly, or for ever.
 _BASE64_RUN = re.compile(b"a" * 28 + rb"a*+(?:(?<=a{60})\na++)*")
 _TEXT = re.compile(rb"[ -~\t\r\n]{20}")
-
-_DELTA = re.compile(
-    rb'"(content|text|delta|partial_json|arguments|thinking|reasoning|reasoning_content)": ?"((?:[^"\\\n]++|\\.)*+)"'
-)
 
 
 def readable(data: bytes) -> bytes:
@@ -66,15 +63,7 @@ def squeezed_offsets(data: bytes) -> list[int]:
     return list(compress(count(), blanked.translate(_IS_SEEN)))
 
 
-def strands(data: bytes) -> list[list[tuple[int, int]]]:
+def strands(data: bytes) -> list[Fragments]:
     """In a model's streamed answer, the spans that join up to each of its texts."""
-    if not (b'delta"' in data or b'"candidates"' in data):
-        return []
-    by_field = defaultdict(list)
-    for found in _DELTA.finditer(data):
-        by_field[found[1]].append(found.span(2))
-    return [spans for spans in by_field.values() if len(spans) > 1]
-
-
-def joined(data: bytes, strand: Iterable[tuple[int, int]]) -> bytes:
-    return b"".join(data[start:end] for start, end in strand)
+    is_stream = b'delta"' in data or b'"candidates"' in data
+    return [fragments for fragments in texts_from(data) if len(fragments) > 1] if is_stream else []
