@@ -56,7 +56,7 @@ class Follower:
             began = time.thread_time()
             # A log may be caught half written, and a failing store is reported by the update after the end.
             with suppress(RecorderError, sqlite3.Error, OSError):
-                if self._store.db.total_changes != self._writes_seen or self._read_log() != self._log:
+                if self._store.writes != self._writes_seen or self._read_log() != self._log:
                     self.update()
-                    self._writes_seen = self._store.db.total_changes
+                    self._writes_seen = self._store.writes
             pause = max(FOLLOW_EVERY_S, 10 * (time.thread_time() - began))

@@ -26,19 +26,32 @@ _SETTINGS = """
 
 
 class Store:
-    """A connection to the store. Threads may share it; each process opens its own."""
+    """The open store. Threads may share it; each process opens its own."""
 
     def __init__(self, path: Path | str | None = None) -> None:
         self.path = Path(path or default_store()).expanduser().resolve()
+        self.writes = 0  # how many transactions have been committed through it
         self._write_lock = threading.RLock()
         try:
-            self.db = self._open()
+            self._connections = {threading.get_ident(): self._open()}
         except OSError as error:
             raise RecorderError(
                 f"Cannot open the store {self.path}: {error.strerror}. Choose another with --db."
             ) from None
         except sqlite3.Error as error:
             raise self.explain(error) from None
+
+    @property
+    def db(self) -> sqlite3.Connection:
+        """This thread's own connection.
+
+        On a shared one, a thread's unfinished read makes another's write fail, and from Python 3.12 threads get each
+        other's rows. Later threads are given the IDs of those that have ended, and so take over their connections.
+        """
+        if (db := self._connections.get(thread := threading.get_ident())) is None:
+            db = self._connections[thread] = self._connect("rw")
+            db.executescript(_SETTINGS)
+        return db
 
     def _open(self) -> sqlite3.Connection:
         if not self.path.exists():
@@ -131,6 +144,7 @@ class Store:
                 self.db.execute("BEGIN IMMEDIATE")
                 yield self.db
                 self.db.execute("COMMIT")
+                self.writes += 1
             except sqlite3.OperationalError as error:
                 raise self.explain(error) from error
             finally:
@@ -154,14 +168,15 @@ class Store:
 
     @contextmanager
     def closed(self) -> Iterator[None]:
-        self.db.close()
+        self.close()
         try:
             yield
         finally:
-            self.db = self._open()
+            self._connections = {}
 
     def close(self) -> None:
-        self.db.close()
+        for db in list(self._connections.values()):
+            db.close()
 
     def __enter__(self) -> Self:
         return self

@@ -3,6 +3,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -13,6 +14,7 @@ from recorder.model.files import Entry
 from recorder.model.session import Session
 from recorder.model.terminal import Event
 from recorder.store import Store, database, migrations
+from recorder.store.blobs import read_blob, write_blob
 from recorder.store.sessions import save_session
 from recorder.store.terminal import append_events, read_events, repack_terminal
 from recorder.store.trees import read_tree, tree_pages, write_tree
@@ -73,6 +75,24 @@ def test_a_migration_that_fails_changes_nothing_and_the_next_try_keeps_the_sessi
         Store(tmp_path / "old.db")
     with Store(tmp_path / "old.db") as new:
         assert new.db.execute("SELECT id, mood FROM sessions").fetchall() == [("abc", None)]
+
+
+def test_a_thread_that_is_reading_does_not_stop_another_from_writing(store):
+    for id in ("a", "b", "c"):
+        add(store, id)
+    reading = store.db.execute("SELECT id FROM sessions")
+    with Store() as other_process, ThreadPoolExecutor(1) as other_thread:
+        add(other_process, "d")
+        other_thread.submit(add, store, "e").result()
+    assert len(reading.fetchall()) == 3 and len(recorder_json("list")) == 5
+
+
+def test_threads_that_ask_at_once_get_their_own_answers(store):
+    """From Python 3.12, threads on one connection get each other's rows."""
+    blobs = {write_blob(store, content): content for content in (b"one", b"two", b"three")}
+    with ThreadPoolExecutor(3) as threads:
+        answers = threads.map(lambda hash: {read_blob(store, hash) for _ in range(3000)}, blobs)
+        assert list(answers) == [{content} for content in blobs.values()]
 
 
 def test_sql_only_reads(store, tmp_path):
