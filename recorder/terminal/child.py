@@ -32,10 +32,11 @@ class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
         super().__init__(*args, **options)
 
     def _spawnpty(self, args: list[str], **options: Any) -> Any:
-        if self._forks:
-            kept = () if self._stdin is None else (self._stdin,)
-            return super()._spawnpty(args, pass_fds=kept, **options)  # type: ignore[misc]
-        return PtyProcess(*_start_without_fork(args, options["env"], options["dimensions"], self._stdin))
+        if not self._forks:
+            with suppress(NotImplementedError):  # by a Python that was built for an old C library, as conda's is
+                return PtyProcess(*_start_without_fork(args, options["env"], options["dimensions"], self._stdin))
+        kept = () if self._stdin is None else (self._stdin,)
+        return super()._spawnpty(args, pass_fds=kept, **options)  # type: ignore[misc]
 
 
 def _start_without_fork(

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -55,12 +56,14 @@ def test_the_prompt_arrives_whole_and_the_pty_has_its_size(store, tmp_path):
     assert output.split() == [b"300000", b"30", b"100"]
 
 
-@pytest.mark.parametrize("has_folder", [True, False])  # one with no folder of its own is started without a fork
-def test_a_program_gets_its_terminal_and_usual_signals_and_no_other_file_of_ours(store, tmp_path, has_folder):
+@pytest.mark.parametrize("how", ["in a folder", "without a fork", "where that cannot be done"])
+def test_a_program_gets_its_terminal_and_usual_signals_and_no_other_file_of_ours(store, tmp_path, monkeypatch, how):
+    if how == "where that cannot be done":
+        monkeypatch.setattr(os, "posix_spawn", Mock(side_effect=NotImplementedError))
     with open(tmp_path / "private", "w") as private:
         os.set_inheritable(private.fileno(), True)
         script = f"cat; stty size </dev/tty >&2; [ -e /dev/fd/{private.fileno()} ] && echo leaked; kill -PIPE $$"
-        ended, output = run_shell(store, tmp_path if has_folder else None, script, stdin=b"prompt ")
+        ended, output = run_shell(store, tmp_path if how == "in a folder" else None, script, stdin=b"prompt ")
     assert (output, ended.signal) == (b"prompt 30 100\r\n", signal.SIGPIPE)
 
 
