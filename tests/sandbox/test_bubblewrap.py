@@ -51,7 +51,7 @@ def test_an_agent_sees_its_config_but_no_answers_credentials_or_histories(home, 
     look = "grep -rhoa --exclude-dir=.venv 'MARK-[a-z]\\+' ~ /tmp 2>/dev/null | sort -u; env | grep -o 'MARK-[a-z]*'"
     shell_agents(
         project,
-        looks=f"{look}; echo x > ~/.config/tool; touch /usr/x 2>/dev/null && echo wrote; cat {store.path} 2>/dev/null; pwd",
+        looks=f"{look}; echo x 2>/dev/null > ~/.config/tool; touch /usr/x 2>/dev/null && echo wrote; cat {store.path} 2>/dev/null; pwd",
     )
     recorder("run", "tasks/t", "-a", "looks", cwd=project)
     assert recorder_json("show", "last")["steps"][-1]["output"].split() == ["MARK-config", "MARK-env", "/workspace"]
