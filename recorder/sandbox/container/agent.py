@@ -11,6 +11,7 @@ from recorder.model.command import Command, Exit, Halt
 from recorder.model.errors import RecorderError
 from recorder.model.files import Overlay
 from recorder.model.session import Setting
+from recorder.sandbox.container.blueprint import Blueprint
 from recorder.sandbox.container.changes import (
     ContainerSnapshots,
     beyond_files,
@@ -20,7 +21,7 @@ from recorder.sandbox.container.changes import (
 )
 from recorder.sandbox.container.files import is_pipe, is_within
 from recorder.sandbox.container.layers import Layer, with_layer
-from recorder.sandbox.container.place import Blueprint, ContainerPlace, open_to_all, own_variables
+from recorder.sandbox.container.place import ContainerPlace, open_to_all, own_variables
 from recorder.sandbox.container.serving import served_inside
 from recorder.sandbox.container.shell import OURS, OUTBOX, Mount
 from recorder.sandbox.privacy import always_hidden

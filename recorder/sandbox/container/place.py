@@ -5,23 +5,21 @@ import shlex
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from pathlib import Path
 
 from recorder.model.command import Command
-from recorder.model.environment import Environment, Healthcheck, Stage
-from recorder.model.errors import RecorderError
+from recorder.model.environment import Healthcheck, Stage
 from recorder.model.files import Overlay, Tree
 from recorder.model.session import Setting
-from recorder.sandbox.container.engine import Engine, log_tail
+from recorder.sandbox.container.blueprint import Blueprint
+from recorder.sandbox.container.engine import log_tail
 from recorder.sandbox.container.files import put_files
-from recorder.sandbox.container.image import Image, files_under
+from recorder.sandbox.container.image import files_under
 from recorder.sandbox.container.layers import Details, Layer, read_layer
 from recorder.sandbox.container.shell import OUTBOX, Container, Mount
 from recorder.sandbox.container.variables import resolved
 from recorder.sandbox.executing import Result, execute
 from recorder.sandbox.sandbox import Access
-from recorder.store import Store
 from recorder.store.trees import read_tree
 from recorder.workspace.folders import snapshot_all
 from recorder.workspace.restore import write_entries
@@ -30,18 +28,6 @@ SETUP_TIMEOUT_S = 3600
 _HARBORS_FOLDERS = "/logs/agent /logs/verifier /logs/artifacts"
 _IDLE = ("sh", "-c", "sleep infinity")  # what Harbor hands to an image's entry point
 _IMAGES_OWN = ("PATH", "HOME", "PWD", "TMPDIR")
-
-
-@dataclass(frozen=True)
-class Blueprint:
-    """What all the containers of a task share."""
-
-    store: Store
-    engine: Engine
-    environment: Environment
-    task_files: Tree
-    image: Image | None = None
-    problem: str | None = None  # why there is no image
 
 
 def run_script(path: str, *, in_bash: bool = False) -> str:
@@ -89,16 +75,9 @@ class ContainerPlace:
     def open(self, network: bool | str, mounts: Sequence[Mount] = ()) -> None:
         """`network` may also name one."""
         blueprint, environment = self.blueprint, self.environment
-        if blueprint.image is None:
-            raise RecorderError(blueprint.problem or "The session has no image. Run the task again.")
-        options = [] if network is True else [f"--network={network or 'none'}"]
-        if environment.cpus:
-            options.append(f"--cpus={min(environment.cpus, os.cpu_count() or 1):g}")
-        if environment.memory_mb:
-            options += [f"--memory={environment.memory_mb}m", f"--memory-swap={environment.memory_mb}m"]
         workspace = [Mount(self.folder, str(self.cwd), writable=True)] if self._mounted else []
-        container = Container(blueprint.engine, blueprint.image.id, options, [*workspace, *mounts])
-        self._container = self._cleanup.enter_context(closing(container))
+        self._container = self._cleanup.enter_context(closing(blueprint.container(network, [*workspace, *mounts])))
+        assert blueprint.image is not None
         self._restore_files()
         if self.has_services:
             service = shlex.join([*blueprint.image.entrypoint, *(environment.command or _IDLE)])

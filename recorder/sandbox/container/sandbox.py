@@ -15,12 +15,13 @@ from recorder.model.scratch import scratch_folder
 from recorder.model.session import Setting
 from recorder.model.task import Task
 from recorder.sandbox.container.agent import AgentContainer
+from recorder.sandbox.container.blueprint import Blueprint
 from recorder.sandbox.container.changes import ContainerSnapshots
 from recorder.sandbox.container.engine import find_engine
 from recorder.sandbox.container.files import is_pipe
 from recorder.sandbox.container.image import Image, files_under, image_for, local_image
 from recorder.sandbox.container.layers import with_layer
-from recorder.sandbox.container.place import Blueprint, ContainerPlace
+from recorder.sandbox.container.place import ContainerPlace
 from recorder.sandbox.container.shell import Container
 from recorder.store import Store
 from recorder.store.blobs import has_blob, read_blob
@@ -44,7 +45,7 @@ class ContainerSandbox:
     @contextmanager
     def start(self, setting: Setting) -> Iterator[AgentContainer]:
         blueprint = self._blueprint(setting)
-        with self._place(AgentContainer, blueprint, setting, {}) as place:
+        with self._place(AgentContainer, blueprint, setting, {}) as place, blueprint.with_spare():
             setting.image = blueprint.image.id if blueprint.image else setting.image
             self.running = place
             try:
@@ -87,7 +88,11 @@ class ContainerSandbox:
             task = Task.model_validate_json(read_blob(self._store, setting.task_spec))
             assert task.environment is not None
             files = read_tree(self._store, setting.task_files)
-            blueprint = Blueprint(self._store, find_engine(), task.environment, files, problem=setting.image_problem)
+            gradings = (check.verifier for check in task.checks if check.verifier)
+            network = next((verifier.network for each in gradings for verifier in each.verifiers.values()), None)
+            blueprint = Blueprint(
+                self._store, find_engine(), task.environment, files, None, setting.image_problem, network
+            )
             try:
                 if setting.image:
                     blueprint = replace(blueprint, image=self._image(setting.image, task, files))

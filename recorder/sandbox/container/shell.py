@@ -72,6 +72,10 @@ class Container:
                 argv, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, start_new_session=True
             )
 
+    @property
+    def is_running(self) -> bool:
+        return self._client.poll() is None
+
     def new_file(self, content: bytes = b"") -> tuple[Path, str]:
         """Its path here, and inside."""
         self._files += 1
