@@ -122,7 +122,9 @@ class _Import:
                     self.look_at(path)
 
     def _look_at_file(self, path: Path) -> None:
-        if path.resolve() == self.store.path and path not in self.named:
+        if path.resolve() in self.store.files:  # closing a second handle on one would drop SQLite's locks
+            if path in self.named:
+                raise RecorderError(f"{path} is a file of the store itself. Leave it out, or name another with --db.")
             return
         if is_bundle(path):
             sessions: list[Session | None] = list(import_bundle(self.store, path))

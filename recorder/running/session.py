@@ -101,7 +101,7 @@ class _Run:
         if not lacks_ignored_files(self.session):
             return {}
         try:
-            return with_room_in(self.place.folder, ignored_files_of(self.session))
+            return with_room_in(self.place.folder, ignored_files_of(self.store, self.session))
         except CannotRun:
             self.session.notes.append("It ran without the ignored files of the recorded folder, which is not here.")
             return {}

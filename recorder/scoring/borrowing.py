@@ -5,6 +5,7 @@ from pathlib import Path
 
 from recorder.model.session import Session
 from recorder.scoring.checks.kind import CannotRun
+from recorder.store import Store
 from recorder.workspace.ignores import IgnoreMatcher
 
 MAX_BORROWED = 500  # each is a mount
@@ -15,8 +16,8 @@ def lacks_ignored_files(session: Session) -> bool:
     return session.origin == "record" or bool(session.lineage and not session.setting.task_spec)
 
 
-def ignored_files_of(session: Session) -> dict[str, Path]:
-    """The outermost ignored paths, folders first. Secret files, .git and caches are not lent."""
+def ignored_files_of(store: Store, session: Session) -> dict[str, Path]:
+    """The outermost ignored paths, folders first. Secret files, .git, caches and the store are not lent."""
     source = session.setting.source
     if session.imported or not (source and os.path.isdir(source)):
         raise CannotRun(
@@ -34,6 +35,8 @@ def ignored_files_of(session: Session) -> dict[str, Path]:
         files += (prefix + name for name in inner_files if matcher.ignored(prefix + name))
     lent = [path for path in sorted(folders) + sorted(files) if not matcher.is_routine(path)]
     lent = [path for path in lent if not matcher.is_secret_file(path) and os.path.exists(f"{source}/{path}")]
+    ours = {str(place) for file in store.files for place in (file, *file.parents)}
+    lent = [path for path in lent if os.path.realpath(f"{source}/{path}") not in ours]
     return {path: Path(source, path) for path in lent[:MAX_BORROWED]}
 
 

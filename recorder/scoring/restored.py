@@ -122,7 +122,9 @@ def _restored(check: Check, work: Work, kit: Kit, overlay: Overlay) -> Iterator[
     in_place = lacks_ignored_files(session)
     if session.setting.withheld:
         setup = setup or (work.task.task.start.setup if work.task else None)
-    lent = kit.once(("lent", session.id), lambda: ignored_files_of(session)) if in_place and not setup else {}
+    lent = (
+        kit.once(("lent", session.id), lambda: ignored_files_of(kit.store, session)) if in_place and not setup else {}
+    )
     files = kit.task_files(work.task) if work.task else None
     out = kit.new_folder()
     env = {**kit.environment, "FEEDBACK": str(out / "feedback")}

@@ -39,6 +39,12 @@ def test_formats_are_told_by_content(sample, store, tmp_path):
     assert import_paths(store, [clean]).known == 1
 
 
+def test_the_stores_own_files_are_never_opened_as_logs(store):
+    """Closing a second handle on one would drop SQLite's locks."""
+    refused = import_paths(store, store.files).refused
+    assert len(refused) == len(store.files) and all("the store itself" in line for line in refused)
+
+
 def test_the_command_names_bad_files_and_imports_the_rest(tmp_path):
     write_files(tmp_path, {"good.jsonl": CLAUDE, "config.json": '{"a": 1}', "README.md": "Logs"})
     done = recorder("import", tmp_path, tmp_path / "absent", "--json", status=1)

@@ -138,6 +138,14 @@ def test_a_recorded_session_borrows_ignored_files_or_rebuilds_them(store, tmp_pa
     assert values(rescored(store, check="false", setup="exit 3"))["false"] is None
 
 
+@pytest.mark.parametrize("place", ["runs.db", "runs/store.db"])
+def test_a_store_among_the_ignored_files_is_not_lent(tmp_path, place):
+    project = write_files(tmp_path / "project", {".gitignore": "runs*\ndeps\n", "deps": ""})
+    recorder("--db", place, "record", "--", "true", cwd=project)
+    (session,) = recorder_json("--db", place, "rescore", "--check", "ls", cwd=project)
+    assert session["scores"]["ls"]["reason"] == "deps"
+
+
 @pytest.fixture
 def elsewhere(store, tmp_path):
     """Sends a session through a bundle to another store, and returns that."""

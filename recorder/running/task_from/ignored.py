@@ -10,6 +10,7 @@ from typing import NamedTuple
 from recorder.running.task_from.history import History
 from recorder.scoring.borrowing import ignored_files_of
 from recorder.scoring.checks.kind import CannotRun
+from recorder.store import Store
 from recorder.workspace.ignores import USUAL_CACHES
 
 _VENV = "python3 -m venv {folder}"
@@ -48,11 +49,11 @@ class Ignored(NamedTuple):
     changed_lists: list[str]  # lists of dependencies that it changed
 
 
-def ignored_in(history: History) -> Ignored:
+def ignored_in(store: Store, history: History) -> Ignored:
     calls = "\n".join(step.text for step in history.session.steps if step.kind == "tool")
     paths = history.left_out | set(_DEPENDENCY_PATH.findall(calls))
     with suppress(CannotRun):  # `record` stores no ignored file, so we look where it ran
-        paths |= ignored_files_of(history.session).keys()
+        paths |= ignored_files_of(store, history.session).keys()
     paths |= {name for name in _RECIPES if history.origin and (history.origin / name).is_dir()}
     folders = sorted(path for path in paths - history.start.keys() if posixpath.basename(path) in _RECIPES)
     installs = {folder: _install(folder, history.start, uses_pytest="pytest" in calls) for folder in folders}

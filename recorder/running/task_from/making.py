@@ -92,7 +92,7 @@ class _Draft:
 
     def __init__(self, files: TaskFolder, given: StoredTask | None, no_sandbox: bool) -> None:
         self.files, self.history, self.no_sandbox = files, files.history, no_sandbox
-        self.ignored = ignored_in(self.history)
+        self.ignored = ignored_in(files.store, self.history)
         self.inherited = list(inherited_checks(self.history, given and given.task))
         own = {check.run for check in given.task.checks} if given else set()
         self.commands = {
