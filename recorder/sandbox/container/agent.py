@@ -126,7 +126,9 @@ class AgentContainer(ContainerPlace):
             raise RecorderError(self._problem)
         self._memory_kills = memory_kills(self.container)
         variables = own_variables(env, list(self._guest.variables))
-        return self.shell(_START_AGENT.format(shlex.join(argv)), variables, how="terminal")
+        # Docker sets the size only after the program has started, which may have asked by then.
+        sizing = f"stty rows {self.setting.rows} cols {self.setting.columns} </dev/tty 2>/dev/null\n"
+        return self.shell(sizing + _START_AGENT.format(shlex.join(argv)), variables, how="terminal")
 
     def finish_turn(self, setting: Setting, ended: Exit) -> Exit:
         if not self._problem:
