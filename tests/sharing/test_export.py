@@ -1,3 +1,4 @@
+import errno
 import gzip
 import hashlib
 import json
@@ -6,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 
 from recorder.model.errors import RecorderError
 from recorder.sharing.bundle_import import import_bundle
@@ -117,10 +118,20 @@ def test_a_patch_that_would_show_a_secret_is_refused_and_the_old_file_stays(tmp_
     assert (folder / "p").read_bytes().startswith(b"diff --git")
 
 
+def is_looping_link(path):
+    try:
+        path.stat()
+    except OSError as error:
+        return error.errno == errno.ELOOP
+    return False
+
+
 @given(operations, operations)
 def test_an_exported_patch_applies_with_git_and_gives_the_final_tree(store, tmp_path_factory, first, second):
     root, folder = tmp_path_factory.mktemp("tree"), tmp_path_factory.mktemp("patched")
     perform(root, first)
+    # Git cannot put a folder in the place of a link that loops, even with a patch of its own.
+    assume(not any(map(is_looping_link, root.rglob("*"))))
     copy = shutil.copytree(root, folder / "copy", symlinks=True)
     subprocess.run(["find", copy, "-mindepth", "1", "-type", "d", "-empty", "-delete"], check=True)  # as in a clone
     export(store, [recorded(store, root, second).id], "patch", folder / "patch")

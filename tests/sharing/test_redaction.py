@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from recorder.model.errors import UsageError
@@ -250,6 +250,8 @@ def test_a_key_goes_however_it_is_drawn(drawn):
     ),
     st.lists(st.integers(0, 2000)),
 )
+@example(parts=["\x1b[1", KEY], cuts=[])
+@example(parts=["\x1b[1", in_changing_colours(KEY)], cuts=[])
 def test_chunking_makes_no_difference(parts, cuts):
     data = " ".join(parts).encode()
     edges = [0, *sorted(cuts), len(data) + 2000]

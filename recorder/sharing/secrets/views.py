@@ -19,6 +19,8 @@ _COLOUR = re.compile(rb"\x1b(?:\[[0-9;:]{0,60}[mK]|\(B|\[\?\d+[hl])")
 _SPELT_COLOUR = re.compile(rb"\\\\{0,7}(?:u001[bB]|x1[bB]|033|e)\[[0-9;:]{0,60}[mK]")
 _STRING = re.compile(rb"\x1b\]([^\x07\x1b\n]{0,2000})(?:\x07|\x1b\\)")
 _MOVE = re.compile(rb"\x1b(?:%s)" % _SEQUENCE)
+# An escape code that was cut short takes the next letter for its end, though that may begin a key.
+_AFTER_CUT_CODE = re.compile(rb"\x1b\[[0-?]{0,60}+[ -/]?+([A-GIJL-Za-ln-z][\w.-]{19,})")
 _SPELT_BREAK = re.compile(rb"\\\\{0,7}(?:[nrt]|%s)" % _SPELT_ESCAPE)
 _SPELT_MARK = re.compile(rb"""\\\\{0,7}(?=["'/])""")
 _BORDERS = re.compile(_BORDER)
@@ -34,7 +36,8 @@ def readable(data: bytes) -> bytes:
     """Without colours and JSON's escapes, and with a new line wherever the cursor moved. For telling what is secret."""
     if b"\x1b" in data:
         titles_and_links = _STRING.findall(data)
-        data = b"\n;".join([_MOVE.sub(b"\n", _COLOUR.sub(b"", _STRING.sub(b"", data))), *titles_and_links])
+        plain = _COLOUR.sub(b"", _STRING.sub(b"", data))
+        data = b"\n;".join([_MOVE.sub(b"\n", plain), *titles_and_links, *_AFTER_CUT_CODE.findall(plain)])
     if b"\\" in data:
         data = _SPELT_MARK.sub(b"", _SPELT_BREAK.sub(b"\n", _SPELT_COLOUR.sub(b"", data)))
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):  # UTF-16
