@@ -1,5 +1,6 @@
 """Keep the store up to date with a folder, reading only the files whose metadata has changed."""
 
+import errno
 import os
 import re
 import stat
@@ -17,6 +18,8 @@ MAX_FILE_BYTES = 500_000_000
 MAX_FILES = 2_000_000
 MAX_DEPTH = 200
 _WRITE_EVERY_BYTES = 8_000_000
+# What reading gives if the path has gone, or has become another kind of thing, since `lstat`.
+_GONE_OR_REPLACED = {errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.EINVAL}
 UNSURE = 0  # a signature that matches nothing
 
 
@@ -48,6 +51,11 @@ def stale_paths(root: Path, signatures: dict[str, int]) -> list[str]:
         stale.append(path)
     os.close(folder)
     return stale
+
+
+def _open_in_place(path: str, flags: int) -> int:
+    """Without following a link or waiting on a FIFO."""
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 
 class Snapshots:
@@ -142,11 +150,11 @@ class Snapshots:
             if status.st_size > MAX_FILE_BYTES:
                 self._omitted[path] = f"it is larger than {MAX_FILE_BYTES // 10**6} MB"
                 return before
-            with open(os.open(self._prefix + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as file:
+            with open(self._prefix + path, "rb", 0, opener=_open_in_place) as file:
                 blob = self._keep(file.readall())
-        except FileNotFoundError:
-            return None
         except OSError as error:
+            if error.errno in _GONE_OR_REPLACED:
+                return None
             self._omitted[path] = f"it cannot be read: {error.strerror}"
             return before
         except MemoryError:

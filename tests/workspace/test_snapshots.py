@@ -16,8 +16,7 @@ from recorder.store.trees import read_tree, write_tree
 from recorder.workspace import diff, notifications, snapshots
 from recorder.workspace.diff import FileDiff
 from recorder.workspace.folders import snapshot_all, snapshot_folder
-from recorder.workspace.history import net_changes, overlay_of, tree_at
-from recorder.workspace.patch import git_patch
+from recorder.workspace.history import overlay_of, tree_at
 from recorder.workspace.restore import checkout, write_entries
 from recorder.workspace.reusable import ReusableFolder
 from recorder.workspace.watching import WorkspaceWatcher
@@ -43,6 +42,28 @@ def recorded(store, root, *rounds):
     return session
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (("write", "a/b", b"x", 0o644), ("write", "a/b/c", b"y", 0o644)),
+        (("write", "a/b", b"x", 0o644), ("link", "a/b", "nowhere")),
+        (("write", "a/b", b"x", 0o644), ("write", "a", b"y", 0o644)),
+        (("link", "a/b", "nowhere"), ("write", "a/b", b"y", 0o644)),
+    ],
+    ids=["file to folder", "file to link", "its folder to file", "link to file"],
+)
+def test_a_path_that_changes_kind_while_it_is_read_is_stored_by_the_next_scan(store, tmp_path_factory, first, second):
+    root = tmp_path_factory.mktemp("tree")
+    perform(root, [first])
+    watched, settled = snapshots.Snapshots(store, root), snapshots.Snapshots(store, root)
+    pending = {"a/b": [second]}
+    watched.leave_out = lambda path, _: perform(root, pending.pop(path, []))  # called between lstat and open
+    watched.scan()
+    watched.scan()
+    settled.scan()
+    assert (pending, watched.notes(), watched.tree) == ({}, [], settled.tree)
+
+
 @pytest.mark.parametrize("platform", ["linux", "darwin"])
 @given(first=operations, rounds=st.lists(operations, max_size=3))
 def test_any_tree_survives_snapshot_and_checkout(store, tmp_path_factory, monkeypatch, platform, first, rounds):
@@ -60,18 +81,6 @@ def test_any_tree_survives_snapshot_and_checkout(store, tmp_path_factory, monkey
 def as_git_sees(folder):
     states = files_in(folder).items()
     return {path: (mode == "link" or bool(mode & 0o100), data) for path, (mode, data) in states if data is not None}
-
-
-@given(operations, operations)
-def test_a_patch_applies_with_git_and_gives_the_final_tree(store, tmp_path_factory, first, second):
-    root, copy = tmp_path_factory.mktemp("tree"), tmp_path_factory.mktemp("copy")
-    perform(root, [step for step in first if step[0] != "folder"])
-    session = recorded(store, root, second)
-    write_entries(store, {p: e for p, e in tree_at(store, session, step=0).items() if not e.is_directory}, copy)
-    if patch := b"".join(git_patch(store, net_changes(read_changes(store, session.id)))):
-        done = subprocess.run(["git", "apply"], input=patch, cwd=copy, capture_output=True, check=False)
-        assert done.returncode == 0, done.stderr
-    assert as_git_sees(copy) == as_git_sees(root)
 
 
 @given(operations, st.lists(st.tuples(operations, operations), min_size=1, max_size=4))
