@@ -8,8 +8,8 @@ setup: .venv/installed
 	$(BIN)/recorder agents install opencode
 
 .venv/installed: pyproject.toml requirements.lock
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "recorder needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "recorder needs Python 3.15 or later. Name one: make PYTHON=python3.15")'
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
 	touch $@
 

@@ -3,9 +3,10 @@
 import fcntl
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+from uv import find_uv_bin
 
 from recorder.agents.builtin import BuiltinCli
 from recorder.agents.names import CLIS
@@ -64,14 +65,9 @@ def _from_npm(package: Package) -> None:
 
 def _from_pypi(package: Package) -> None:
     python, wanted = package.folder / "bin" / "python", f"{package.name}=={package.version}"
-    if shutil.which("uv"):  # much faster, and it finds a Python that is old enough
-        _run(package, ["uv", "venv", "--quiet", "--no-project", "--python", ">=3.10,<3.13", package.folder])
-        _run(package, ["uv", "pip", "install", "--quiet", "--compile-bytecode", "--python", python, wanted])
-    elif sys.version_info >= (3, 13):
-        raise RecorderError(f"{package.name} needs Python 3.12 or older. Install uv, which can fetch one, and retry.")
-    else:
-        _run(package, [sys.executable, "-m", "venv", package.folder])
-        _run(package, [python, "-m", "pip", "install", "--quiet", wanted])
+    uv = find_uv_bin()  # Aider needs an older Python than ours, which uv finds or fetches
+    _run(package, [uv, "venv", "--quiet", "--no-project", "--python", ">=3.10,<3.13", package.folder])
+    _run(package, [uv, "pip", "install", "--quiet", "--compile-bytecode", "--python", python, wanted])
 
 
 def _run(package: Package, command: list[str | Path], env: dict[str, str] | None = None) -> None:

@@ -72,7 +72,7 @@ def reported_version(program: Path) -> str | None:
                 errors="replace",
                 timeout=30,
             )
-        except (OSError, subprocess.TimeoutExpired):
+        except OSError, subprocess.TimeoutExpired:
             return None
     found = re.search(r"\d+\.\d+[\w.+-]*", done.stdout)
     return found[0] if found else None

@@ -67,7 +67,7 @@ def _list_price(requests: list[Request], session_model: str | None) -> float | N
 
 
 @lru_cache(maxsize=256)
-def _tiers(model: str, at_s: float) -> dict[int, "ModelPrice"]:
+def _tiers(model: str, at_s: float) -> dict[int, ModelPrice]:
     """Flat rates, by the size of context above which they apply. Empty for a model that is not listed."""
     from genai_prices import Usage, calc_price
     from genai_prices.types import ModelPrice, TieredPrices
@@ -87,7 +87,7 @@ def _tiers(model: str, at_s: float) -> dict[int, "ModelPrice"]:
     return tiers
 
 
-def _price(rates: "ModelPrice", requests: list[Request]) -> float:
+def _price(rates: ModelPrice, requests: list[Request]) -> float:
     import genai_prices
 
     usage = total_usage(request.usage for request in requests)

@@ -72,7 +72,7 @@ def _cli(name: str, variant_env: dict[str, str]) -> BuiltinCli:
     return cast(BuiltinCli, getattr(import_module(f"recorder.agents.{module}"), class_name)(variant_env))
 
 
-def _from_package(entry_point: "EntryPoint") -> Agent:
+def _from_package(entry_point: EntryPoint) -> Agent:
     try:
         agent = entry_point.load()()
     except Exception as error:
@@ -88,7 +88,7 @@ def _names(defined: Defined) -> list[str]:
     return list(dict.fromkeys([*BUILT_IN, *defined, *_entry_points()]))
 
 
-def _entry_points() -> dict[str, "EntryPoint"]:
+def _entry_points() -> dict[str, EntryPoint]:
     from importlib.metadata import entry_points
 
     return {entry_point.name: entry_point for entry_point in entry_points(group=ENTRY_POINTS)}

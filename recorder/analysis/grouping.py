@@ -3,14 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from recorder.analysis.intervals import Tally
 from recorder.analysis.result import Basis
 from recorder.model.session import Contender
 from recorder.store.results import SessionResult
-
-Key = TypeVar("Key", bound=tuple[object, ...])
 
 
 class Attempts:
@@ -111,7 +109,7 @@ def _short(fingerprint: str | None) -> str:
     return (fingerprint or "none")[:8]
 
 
-def _labels(parts: Mapping[Key, tuple[str, Sequence[str]]]) -> dict[Key, str]:
+def _labels[Key: tuple[object, ...]](parts: Mapping[Key, tuple[str, Sequence[str]]]) -> dict[Key, str]:
     """Each name, followed by those of its qualifiers that differ among its namesakes."""
     variety: defaultdict[tuple[str, int], set[str]] = defaultdict(set)
     for name, qualifiers in parts.values():

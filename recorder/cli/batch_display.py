@@ -115,7 +115,7 @@ class _Display(ExitStack):
             note(remark)
         self._sessions_told, self._notes_told = len(progress.sessions), len(progress.notes)
 
-    def _table(self) -> "RenderableType":
+    def _table(self) -> RenderableType:
         from rich.table import Table
         from rich.text import Text
 

@@ -66,7 +66,7 @@ def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2 if sys.stdout.isatty() else None))
 
 
-def print_sessions_json(sessions: Iterable["Session"]) -> None:
+def print_sessions_json(sessions: Iterable[Session]) -> None:
     """One at a time, so that memory does not grow with the store."""
     indent = 2 if sys.stdout.isatty() else None
     sys.stdout.write("[")
@@ -85,7 +85,7 @@ def invoke(app: typer.Typer, name: str, arguments: list[str], db: str | None) ->
     except RecorderError as error:
         note(" ".join(str(error).splitlines()))
         return 2 if isinstance(error, UsageError) else 1
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         return 130
     except MemoryError:
         note("There is too little memory for this. Free some, or name fewer sessions.")

@@ -53,7 +53,7 @@ def import_(
     return 1 if result.refused else 0
 
 
-def _report(result: "ImportResult") -> None:
+def _report(result: ImportResult) -> None:
     by_note: dict[str, list[str]] = {}
     for session in result.sessions:
         for text in session.notes:

@@ -86,7 +86,7 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
         yield report
 
 
-def _new_bar(total: int) -> "Progress":
+def _new_bar(total: int) -> Progress:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

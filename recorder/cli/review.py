@@ -28,7 +28,7 @@ _ATTRIBUTIONS = {
 
 
 class Review:
-    def __init__(self, store: Store, session: Session, tape: "TapeSummary | None", *, full: bool = False) -> None:
+    def __init__(self, store: Store, session: Session, tape: TapeSummary | None, *, full: bool = False) -> None:
         self._tape = tape
         self._store, self._session, self._full = store, session, full
         self._changes = work_by_step(read_changes(store, session.id))
@@ -92,7 +92,7 @@ class Review:
                 counted(measures.tool_calls, "tool call"), *(n and f"{n} {what}" for what, n in troubles.items())
             )
 
-    def _traffic(self, tape: "TapeSummary") -> Iterator[str]:
+    def _traffic(self, tape: TapeSummary) -> Iterator[str]:
         yield from ["", paint("Tape", bold=True)]
         yield from (f"  {line}" for facts in (tape.facts(), tape.prompt_facts()) if facts for line in _facts(*facts))
         headers = ["Request", "At", "Conversation", "Status", "First token", "Took", "Context", "Cached", "Output"]

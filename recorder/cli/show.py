@@ -47,5 +47,5 @@ def _print_request(store: Store, session_id: str, n: int) -> None:
     body = Tape(store, session_id).request(n)
     try:
         print_json(json.loads(body))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         print(plain_text(body))

@@ -83,7 +83,7 @@ def session_table(sessions: Iterable[Session]) -> str:
     )
 
 
-def diff_lines(diff: "FileDiff") -> Iterable[str]:
+def diff_lines(diff: FileDiff) -> Iterable[str]:
     """The body of a diff, without the name of its file."""
     if diff.before and diff.after and diff.before.mode != diff.after.mode:
         yield paint(f"mode {diff.before.mode:o} -> {diff.after.mode:o}", dim=True)

@@ -123,7 +123,7 @@ def export(
         note(remark)
 
 
-def _print_report(report: "TaskReport") -> None:
+def _print_report(report: TaskReport) -> None:
     from recorder.cli.style import one_line, paint
 
     verdict = paint("sound", "green") if report.sound else paint("not sound", "red")
@@ -133,7 +133,7 @@ def _print_report(report: "TaskReport") -> None:
         print(f"  - {one_line(line, 400)}", flush=True)
 
 
-def _print_made(made: "MadeTask") -> None:
+def _print_made(made: MadeTask) -> None:
     from recorder.cli.style import one_line, paint
     from recorder.model.figures import counted
 

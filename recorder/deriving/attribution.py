@@ -50,7 +50,7 @@ def attribute(changes: Sequence[Change], steps: Sequence[Step]) -> list[Change]:
     return attributed
 
 
-def _owner_in_live_session(at_s: float, turns: list["_Turn"], starts: list[float]) -> _Owner:
+def _owner_in_live_session(at_s: float, turns: list[_Turn], starts: list[float]) -> _Owner:
     """What changes while the agent waits for a prompt is the person's doing."""
     index = bisect_right(starts, at_s + 0.01) - 1
     if index >= 0 and at_s <= turns[index].ended_s + CLOCK_SLACK_S:

@@ -23,7 +23,7 @@ class Part(NamedTuple):
     read: Callable[[], bytes]
 
     @classmethod
-    def of(cls, data: bytes) -> "Part":
+    def of(cls, data: bytes) -> Part:
         return cls(len(data), lambda: data)
 
 

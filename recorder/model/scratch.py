@@ -60,7 +60,7 @@ def remove_path(path: Path | str) -> None:
         return
     try:
         shutil.rmtree(path)
-    except (OSError, RecursionError):  # read-only, or nested deeper than Python can follow
+    except OSError, RecursionError:  # read-only, or nested deeper than Python can follow
         _run_shell(_REMOVE, path)
 
 

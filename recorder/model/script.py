@@ -41,7 +41,7 @@ class Action(WrittenByUser):
     write: Write | None = None
     shell: str | None = None
     search: str | None = None
-    delegate: list["Action"] | None = Field(None, min_length=1)  # what the sub-agent does
+    delegate: list[Action] | None = Field(None, min_length=1)  # what the sub-agent does
     call: RawCall | None = None
     status: int | None = Field(None, ge=400, le=599)  # answer with this HTTP error instead, every time
     retry_after_ms: int = Field(50, ge=0)

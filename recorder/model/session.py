@@ -19,7 +19,7 @@ class Contender(Model):
     model: str | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "Contender":
+    def parse(cls, text: str) -> Contender:
         """From AGENT[:MODEL]. A model's name may hold colons of its own."""
         agent, _, model = text.partition(":")
         return cls(agent=agent, model=model or None)

@@ -3,13 +3,11 @@
 import difflib
 import tomllib
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
 from recorder.model.errors import RecorderError
-
-T = TypeVar("T", bound=BaseModel)
 
 
 def read_text(path: Path) -> str:
@@ -21,7 +19,7 @@ def read_text(path: Path) -> str:
         raise RecorderError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def read_toml(path: Path, shape: type[T]) -> T:
+def read_toml[T: BaseModel](path: Path, shape: type[T]) -> T:
     try:
         return shape.model_validate(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:

@@ -40,7 +40,7 @@ class Descent:
     parent: Session
     lineage: Lineage
     prompts: list[Prompt]
-    handover: "Handover | None" = None  # for a fork that gets the exact conversation
+    handover: Handover | None = None  # for a fork that gets the exact conversation
 
 
 @dataclass(frozen=True)

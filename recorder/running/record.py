@@ -94,7 +94,7 @@ def _triage(store: Store, session: Session) -> None:
         Scorer(store, sandboxes).score(session, None)
 
 
-def _agent_started_by(argv: Sequence[str]) -> "Agent | None":
+def _agent_started_by(argv: Sequence[str]) -> Agent | None:
     if (name := cli_started_by(argv)) is None:
         return None
     from recorder.agents.registry import find_agent
@@ -102,7 +102,7 @@ def _agent_started_by(argv: Sequence[str]) -> "Agent | None":
     return find_agent(name)
 
 
-def _program(word: str, agent: "Agent | None") -> str:
+def _program(word: str, agent: Agent | None) -> str:
     if shutil.which(word):
         return word
     if agent and word == agent.name:
@@ -110,7 +110,7 @@ def _program(word: str, agent: "Agent | None") -> str:
     raise RecorderError(f"Cannot run {word}: no such program. Check its name, or install it.")
 
 
-def _new_session(argv: Sequence[str], agent: "Agent | None", secrets: Sequence[bytes]) -> Session:
+def _new_session(argv: Sequence[str], agent: Agent | None, secrets: Sequence[bytes]) -> Session:
     columns, rows = terminal_size()
     shown = [mask(os.fsencode(word), secrets).decode(errors="replace") for word in argv]
     return Session(

@@ -29,7 +29,7 @@ WORKER_TIMEOUT_S = 20
 
 
 class Remote:
-    def __init__(self, store: Store, client: "Client") -> None:
+    def __init__(self, store: Store, client: Client) -> None:
         self._store, self._client = store, client
         self._executor = client.get_executor(pure=False)  # or repeats of one job would be run once
         self._run = new_id()
@@ -82,7 +82,7 @@ class Remote:
 
 
 @contextmanager
-def _reaching_cluster(client: "Client") -> Iterator[None]:
+def _reaching_cluster(client: Client) -> Iterator[None]:
     from distributed import KilledWorker
     from distributed.comm.core import CommClosedError
 
@@ -118,7 +118,7 @@ def connect(store: Store, scheduler: str) -> Iterator[Remote]:
         raise RecorderError(f"{scheduler!r} is no scheduler's address. Write it as tcp://HOST:8786.")
     try:
         client = Client(scheduler, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise RecorderError(f"No Dask scheduler answers at {scheduler}. Start one with: dask scheduler") from None
     with _without_clients_log(), client:
         try:

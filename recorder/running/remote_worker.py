@@ -38,7 +38,7 @@ _DASKS_NAMES = ("DASK_INTERNAL_INHERIT_CONFIG", "DASK_PARENT", "__DASK_PARENT_PI
 class _Run:
     """What this worker keeps for one client until it leaves: a store, the kits in it, and the jobs under way."""
 
-    def __init__(self, id: str, client: "Client") -> None:
+    def __init__(self, id: str, client: Client) -> None:
         remove_abandoned_scratch()
         self.id, self._client = id, client
         self._resources = ExitStack()

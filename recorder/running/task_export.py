@@ -20,7 +20,7 @@ from recorder.store import Store
 from recorder.store.trees import read_tree
 from recorder.workspace.restore import require_empty_folder, write_entries
 
-BASE_IMAGE = "python:3.12-bookworm"  # has Python, git and bash
+BASE_IMAGE = "python:3.15-bookworm"  # has Python, git and bash
 _SLACK_S = 60  # for copying the workspace around the checks
 # Here each check gets a copy of the workspace of its own; there, the files are put back after each.
 _VERIFIER = f"""\

@@ -51,9 +51,7 @@ class Traffic:
         return reachable_offline(self.server, folder)
 
 
-def traffic_of_run(
-    store: Store, attempt: "Attempt", place: Place, resources: ExitStack
-) -> tuple[Agent, Traffic | None]:
+def traffic_of_run(store: Store, attempt: Attempt, place: Place, resources: ExitStack) -> tuple[Agent, Traffic | None]:
     """The agent, as it must be launched to talk to the server. An agent that asks no model needs none."""
     agent, descent, playing = attempt.agent, attempt.descent, None
     moved = Moved(descent.parent.setting.workdir or str(place.cwd), str(place.cwd)) if descent else None

@@ -22,7 +22,7 @@ MANY_FILES = 2000
 
 @dataclass
 class LocalPlace:
-    sandbox: "LocalSandbox"
+    sandbox: LocalSandbox
     setting: Setting
     files: ReusableFolder
 

@@ -31,7 +31,7 @@ class Guest:
     tools: Mapping[str, Path] = field(default_factory=dict)  # a path inside -> what to show there, read-only
     home: Mapping[str, Path] = field(default_factory=dict)  # a path under the container's HOME -> what is behind it
     variables: Collection[str] = ()  # which of this process's own it inherits
-    server: "ModelServer | None" = None
+    server: ModelServer | None = None
     needs_solution: bool = False
 
 

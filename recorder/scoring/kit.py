@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from recorder.model.credentials import credential_values, mask, without_secrets
 from recorder.model.scratch import scratch_folder
@@ -21,8 +21,6 @@ from recorder.store import Store
 from recorder.store.trees import read_tree
 from recorder.tasks.stored import StoredTask
 from recorder.terminal.text import plain_text
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -46,12 +44,12 @@ class Kit:
         self._kept.clear()
         self._cleanup.close()
 
-    def once(self, key: object, make: Callable[[], T]) -> T:
+    def once[T](self, key: object, make: Callable[[], T]) -> T:
         if key not in self._kept:
             self._kept[key] = make()
         return cast(T, self._kept[key])
 
-    def keep_open(self, resource: AbstractContextManager[T]) -> T:
+    def keep_open[T](self, resource: AbstractContextManager[T]) -> T:
         return self._cleanup.enter_context(resource)
 
     def new_folder(self) -> Path:

@@ -142,7 +142,7 @@ class Scorer:
         checks = [check.model_dump(exclude={"correction"}, exclude_defaults=True) for check in task.task.checks]
         return digest(checks, self._kit.task_files(task).version)[:12]
 
-    def _score(self, check: Check, work: Work, ledger: "_Ledger", *, added: bool = False) -> Score:
+    def _score(self, check: Check, work: Work, ledger: _Ledger, *, added: bool = False) -> Score:
         kind, session, options = KINDS[check.kind], work.whole, self._kit.options
         turn = work.turn.n if work.turn else None
         inputs = earlier = None
@@ -189,7 +189,7 @@ class Scorer:
             return [ending_of_session(session)]
         return [ending_of_turn(self._store, session, turn) for turn in turns]
 
-    def _save(self, session: Session, ledger: "_Ledger") -> Session:
+    def _save(self, session: Session, ledger: _Ledger) -> Session:
         with self._store.writing():
             save_session(self._store, session)
             append_scores(self._store, session.id, ledger.new)

@@ -92,7 +92,7 @@ def check_layers(store: Store, tree: str) -> None:
             layer = TypeAdapter(Layer).validate_python(vars(read_layer(store, tree, n)))
             if not all(path.strip("/") and ".." not in path.split("/") for path in layer.removed):
                 raise BadBundle("a path leads out of its container's files")
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise BadBundle("a layer of its container is damaged") from None
 
 

@@ -44,7 +44,7 @@ def playback_events(store: Store, session: Session, *, raw: bool = False) -> Ite
     """The terminal as recorded; where that shows little or was not kept, the steps at their recorded times."""
     if raw or not shows_steps(store, session):
         return read_events(store, session.id)
-    rendered = map(_rendered, session.steps, playback_times(session.steps))
+    rendered = map(_rendered, session.steps, playback_times(session.steps), strict=True)
     return iter(sorted((event for events in rendered for event in events), key=lambda event: event.at_s))
 
 

@@ -8,7 +8,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 from pydantic import BaseModel
 
@@ -24,8 +24,6 @@ from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, PRIVATE_KEY, 
 from recorder.sharing.secrets.windows import WINDOW, event_windows, is_own, windows
 from recorder.store import Store
 from recorder.store.blobs import read_blob, secret_spans
-
-T = TypeVar("T")
 
 KNOWN_CREDENTIAL = "known credential"
 # Fields of our own types that hold an ID, a hash or one of a few fixed words.
@@ -60,7 +58,7 @@ class Redactor:
         files = {path for agent in all_agents() for path in agent.credential_files()}
         return cls(credential_values(os.environ, files), extra, str(Path.home()))
 
-    def redact(self, value: T, where: str = "text") -> T:
+    def redact[T](self, value: T, where: str = "text") -> T:
         """Both passes, for a value that stands alone."""
         self.learn(value)
         return self.replace(value, where)
@@ -97,7 +95,7 @@ class Redactor:
         for _, _, window in event_windows(events):
             self._finder.read(window)
 
-    def replace(self, value: T, where: str) -> T:
+    def replace[T](self, value: T, where: str) -> T:
         """The value without what has been learnt. The original is left as it is."""
         return (
             cast(T, self._replaced(value, where)) if self._secrets or self._unread or self._finder.has_read else value

@@ -45,8 +45,8 @@ class Store:
     def db(self) -> sqlite3.Connection:
         """This thread's own connection.
 
-        On a shared one, a thread's unfinished read makes another's write fail, and from Python 3.12 threads get each
-        other's rows. Later threads are given the IDs of those that have ended, and so take over their connections.
+        On a shared one, a thread's unfinished read makes another's write fail, and threads get each other's rows.
+        Later threads are given the IDs of those that have ended, and so take over their connections.
         """
         if (db := self._connections.get(thread := threading.get_ident())) is None:
             db = self._connections[thread] = self._connect("rw")

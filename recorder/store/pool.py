@@ -9,12 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import ParamSpec, TypeVar
 
 from recorder.store.database import Store
 
-P = ParamSpec("P")
-T = TypeVar("T")
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 ORPHAN_GRACE_S = 4  # for a worker to end its agent after the recorder was killed
 
@@ -25,7 +22,7 @@ _working = _stopping = False
 class InProcess(Executor):
     """Runs each job at once, where a second process would gain nothing."""
 
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    def submit[**P, T](self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         future: Future[T] = Future()
         try:
             future.set_result(fn(*args, **kwargs))
@@ -35,7 +32,7 @@ class InProcess(Executor):
 
 
 class _Pool(ProcessPoolExecutor):
-    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    def submit[**P, T](self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return super().submit(_work, fn, *args, **kwargs)
 
 
@@ -65,7 +62,7 @@ def quick_pool() -> Executor:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _start_worker() -> None:
@@ -84,7 +81,7 @@ def _interrupt(number: int, _frame: object) -> None:
         raise KeyboardInterrupt
 
 
-def _work(fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+def _work[**P, T](fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
     global _working
     if _stopping:
         raise KeyboardInterrupt

@@ -85,7 +85,7 @@ def _piece_ends(request: bytes) -> Iterator[int]:
                 at = closing.end() if (closing := _LIST_END.match(text, at)) else at
             else:
                 yield (at := _value_at(text, at)[1])
-    except (ValueError, RecursionError):  # the rest is one piece
+    except ValueError, RecursionError:  # the rest is one piece
         return
 
 

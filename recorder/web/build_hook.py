@@ -21,7 +21,7 @@ class FetchPlayer(BuildHookInterface):  # type: ignore[type-arg]
         with tempfile.TemporaryDirectory() as download:
             try:
                 subprocess.run(["npm", "pack", PLAYER], cwd=download, check=True, capture_output=True)
-            except (OSError, subprocess.CalledProcessError):
+            except OSError, subprocess.CalledProcessError:
                 self.app.display_warning(f"npm could not fetch {PLAYER}; pages will have no terminal pane.")
                 return
             target.mkdir(parents=True, exist_ok=True)

@@ -40,7 +40,7 @@ def markdown(text: str) -> Markup:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
     class Parser(MarkdownIt):
@@ -55,7 +55,7 @@ def _parser() -> "MarkdownIt":
     return parser
 
 
-def _line_end(_: object, tokens: Sequence["Token"], at: int, *__: object) -> str:
+def _line_end(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
     """A line that its writer's editor wrapped flows on. A short one was ended on purpose."""
     line = takewhile(lambda token: token.type != "softbreak", (tokens[index] for index in range(at - 1, -1, -1)))
     wrapped = sum(len(token.content) for token in line) > WRAPPED_FROM and tokens[at + 1].content[:1].islower()
@@ -90,7 +90,7 @@ def with_mark(line: str, start: int, end: int) -> str:
 
 
 @lru_cache(maxsize=256)
-def _lexer(ending: str) -> "Lexer | None":
+def _lexer(ending: str) -> Lexer | None:
     from pygments.lexers import find_lexer_class_for_filename
 
     found = find_lexer_class_for_filename(f"file{ending}" if ending.startswith(".") else ending)

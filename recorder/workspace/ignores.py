@@ -114,7 +114,7 @@ def git_output(folder: Path, *arguments: str) -> str | None:
     """None outside a repository, or without git. Writes nothing to the repository."""
     try:
         done = subprocess.run(["git", "--no-optional-locks", "-C", folder, *arguments], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
     return os.fsdecode(done.stdout)
 

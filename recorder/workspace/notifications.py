@@ -48,7 +48,7 @@ class Notifications:
                 f"{self._root}/{folder}", events | flags.MODIFY * self.every_write | flags.DONT_FOLLOW
             )
             self._folders[watch] = folder
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             pass
         except OSError:  # out of watches, or not ours to read
             self.reliable = False

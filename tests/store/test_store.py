@@ -88,7 +88,7 @@ def test_a_thread_that_is_reading_does_not_stop_another_from_writing(store):
 
 
 def test_threads_that_ask_at_once_get_their_own_answers(store):
-    """From Python 3.12, threads on one connection get each other's rows."""
+    """Threads on one connection get each other's rows."""
     blobs = {write_blob(store, content): content for content in (b"one", b"two", b"three")}
     with ThreadPoolExecutor(3) as threads:
         answers = threads.map(lambda hash: {read_blob(store, hash) for _ in range(3000)}, blobs)

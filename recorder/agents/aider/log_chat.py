@@ -35,7 +35,7 @@ def chat_start(text: str) -> float | None:
     """It names no time zone, so it is read in ours."""
     try:
         return unix_time(datetime.fromisoformat(text).timestamp())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -140,7 +140,7 @@ class Conversation:
         name = string(record_type)[:80] or "(no type)"
         self.transcript.unknown_records[name] = self.transcript.unknown_records.get(name, 0) + 1
 
-    def finish(self, subagents: Iterable["Conversation"] = ()) -> Transcript:
+    def finish(self, subagents: Iterable[Conversation] = ()) -> Transcript:
         """The transcript, with this as its main conversation."""
         self.transcript.steps = _interleaved(self.steps, *(subagent.steps for subagent in subagents))
         self.transcript.answered = self.answered

@@ -132,7 +132,7 @@ class InContainer(Variant):
         with watcher.persons_edits(turn) if self._environment.stages[task_turn - 1].files else nullcontext():
             self._place.begin_turn(task_turn)
 
-    def move_in(self, launch: Launch, access: Access, server: "ModelServer | None") -> Access:
+    def move_in(self, launch: Launch, access: Access, server: ModelServer | None) -> Access:
         """Start the container. Call it after the first `invoke`, which may write configuration."""
         original = behind_variants(self)
         extra = original.instruction_files() if isinstance(original, BuiltinCli) and access.home else []

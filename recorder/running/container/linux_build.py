@@ -11,7 +11,7 @@ from recorder.sandbox.container.engine import find_engine, log_tail
 from recorder.sandbox.container.image import pulled_image
 from recorder.sandbox.container.shell import Container, Mount
 
-NODE_IMAGE = "node:22-bookworm-slim"
+NODE_IMAGE = "node:26-bookworm-slim"
 _PULL_TIMEOUT_S = 1800
 
 

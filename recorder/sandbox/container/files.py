@@ -13,6 +13,7 @@ import tarfile
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import batched
 
 from recorder.model.errors import RecorderError
 from recorder.model.files import Entry, Tree
@@ -121,8 +122,7 @@ def _packed(container: Container) -> Members:
 
 def _ask_for_owners(container: Container, layer: Layer) -> None:
     """`cp` says that all is root's."""
-    paths = list(layer.details)
-    for some in (paths[start : start + 500] for start in range(0, len(paths), 500)):
+    for some in batched(list(layer.details), 500, strict=False):
         answer = container.order(shlex.join(["stat", "-c", "%u %g", *(f"/{path}" for path in some)]))
         owners = re.findall(rb"^(\d+) (\d+)$", answer.output, re.MULTILINE)
         for path, (uid, gid) in zip(some, owners, strict=True) if len(owners) == len(some) else ():

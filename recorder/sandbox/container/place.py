@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from itertools import batched
 from pathlib import Path
 
 from recorder.model.command import Command
@@ -96,7 +97,7 @@ class ContainerPlace:
         elif self._prefix:
             lines.append(f"rm -rf {workdir}; mkdir -p {workdir}")
         if removed := [f"/{path}" for path in self.layer.removed]:
-            lines += [f"rm -rf {shlex.join(removed[n : n + 500])}" for n in range(0, len(removed), 500)]
+            lines += [f"rm -rf {shlex.join(some)}" for some in batched(removed, 500, strict=False)]
         self.container.order("\n".join(lines))
         inside = {self._prefix + path: entry for path, entry in self.tree.items()}
         unusual = {

@@ -3,7 +3,6 @@
 It takes a process of its own, since one with threads cannot enter a user namespace and none can leave it.
 """
 
-import ctypes
 import os
 import socket
 import sys
@@ -12,9 +11,11 @@ import sys
 def main(pid: int, port: int, way_back: int) -> None:
     for kind in ("user", "net"):
         theirs = f"/proc/{pid}/ns/{kind}"
-        inside = os.path.samefile(theirs, f"/proc/self/ns/{kind}")
-        if not inside and ctypes.CDLL(None, use_errno=True).setns(os.open(theirs, os.O_RDONLY), 0):
-            sys.exit(os.strerror(ctypes.get_errno()))
+        if not os.path.samefile(theirs, f"/proc/self/ns/{kind}"):
+            try:
+                os.setns(os.open(theirs, os.O_RDONLY))
+            except OSError as error:
+                sys.exit(error.strerror)
     listener = socket.create_server(("127.0.0.1", port), backlog=64)
     socket.send_fds(socket.socket(fileno=way_back), [b"."], [listener.fileno()])
 

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import TypeVar
 
 from recorder.model.errors import RecorderError
 from recorder.model.files import Overlay, Tree
@@ -28,7 +27,6 @@ from recorder.store.blobs import has_blob, read_blob
 from recorder.store.cache import read_cached, write_cached
 from recorder.store.trees import read_tree, write_tree
 
-P = TypeVar("P", bound=ContainerPlace)
 MOST_LEAVING = 2  # a session's own and its verifier's
 _log = logging.getLogger(__name__)
 
@@ -63,7 +61,9 @@ class ContainerSandbox:
             yield place
 
     @contextmanager
-    def _place(self, kind: type[P], blueprint: Blueprint, setting: Setting, overlay: Overlay) -> Iterator[P]:
+    def _place[P: ContainerPlace](
+        self, kind: type[P], blueprint: Blueprint, setting: Setting, overlay: Overlay
+    ) -> Iterator[P]:
         """The engine takes a while to remove a container, and the next one need not wait for that."""
         with ExitStack() as resources:
             scratch = resources.enter_context(scratch_folder())

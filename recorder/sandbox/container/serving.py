@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def served_inside(container: Container, server: "ModelServer") -> Iterator[None]:
+def served_inside(container: Container, server: ModelServer) -> Iterator[None]:
     with _listener_inside(container, server.address[1]) as listener:
         accepting = threading.Thread(target=server.serve_also, args=[listener], daemon=True)
         accepting.start()

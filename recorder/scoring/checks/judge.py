@@ -126,7 +126,7 @@ def _ask(judge: _Judge, messages: list[dict[str, str]], timeout_s: float, kit: K
         return str(reply.json()["choices"][0]["message"]["content"])
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise Broke(f"The judge cannot be reached ({type(error).__name__}). Check RECORDER_JUDGE_URL.") from None
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise Broke("The judge's reply is no chat completion. Check RECORDER_JUDGE_URL.") from None
 
 

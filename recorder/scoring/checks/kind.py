@@ -30,9 +30,9 @@ class CannotRun(Exception):
 
 @dataclass(frozen=True)
 class Kind:
-    score: Callable[[Check, "Work", "Kit"], Score]
+    score: Callable[[Check, Work, Kit], Score]
     # A hash of all that the result depends on. Left out where scoring again is as quick as looking it up.
-    inputs: Callable[[Check, "Work", "Kit"], str | None] | None = None
+    inputs: Callable[[Check, Work, Kit], str | None] | None = None
     calls_out: bool = False
 
 

@@ -128,7 +128,7 @@ def _read_answer(answer: bytes, kit: Kit) -> Score:
         if "broke" in reply:
             raise Broke(storable(f"The check {reply['broke']['what']}.\n{reply['broke']['detail']}"))
         score = Score.model_validate(reply["score"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise Broke("The check's answer could not be read.") from None
     score.reason, score.feedback = storable(score.reason), score.feedback and storable(score.feedback)
     score.flagged_total = len(score.flagged)

@@ -54,7 +54,7 @@ def rewards_in_file(name: str | None, content: bytes) -> Rewards:
     text = content.decode("utf-8-sig", "replace").strip()
     try:
         rewards = checked_rewards(json.loads(text) if name.endswith(".json") else {"reward": float(text)})
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         rewards = None
     if rewards is None:
         raise Broke(f"wrote {text[:80]!r} to {name}, which is no reward")

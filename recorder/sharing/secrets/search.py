@@ -132,7 +132,7 @@ class _WordIndex:
 
 
 def _shared(first: bytes, second: bytes) -> int:
-    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+    return next(compress(count(), map(ne, first, second, strict=False)), min(len(first), len(second)))
 
 
 def _needles(secret: Secret, *, in_part: bool) -> Iterator[_Needle]:

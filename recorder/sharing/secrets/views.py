@@ -27,7 +27,6 @@ _BORDERS = re.compile(_BORDER)
 _BREAKS = bytes.maketrans(b"\r\0", b"\n\n")
 
 _IN_BASE64 = bytes(ord("a") if chr(byte) in f"{ascii_letters}{digits}+/" else byte for byte in range(256))
-# No possessive group may hold a lookaround: before Python 3.11.5 that matches wrongly, or for ever.
 _BASE64_RUN = re.compile(b"a" * 28 + rb"a*+(?:(?<=a{60})\na++)*")
 _TEXT = re.compile(rb"[ -~\t\r\n]{20}")
 

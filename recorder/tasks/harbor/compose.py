@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -14,8 +14,6 @@ from recorder.model.errors import RecorderError
 from recorder.model.toml_file import read_text
 from recorder.tasks.harbor.layout import COMPOSE_FILE
 from recorder.tasks.harbor.task_file import Megabytes
-
-T = TypeVar("T", bound=BaseModel)
 
 _IDLE = ["sh", "-c", "sleep infinity"]
 _HARNESS_VOLUME = re.compile("LOGS_PATH|ARTIFACTS_PATH")
@@ -70,7 +68,7 @@ def unsupported(folder: Path, what: str) -> RecorderError:
     return RecorderError(f"{folder} needs {what}, which recorder does not support. Leave the task out.")
 
 
-def read_yaml(path: Path, shape: type[T]) -> T:
+def read_yaml[T: BaseModel](path: Path, shape: type[T]) -> T:
     import yaml
 
     try:

@@ -18,7 +18,7 @@ def arguments_object(call: Call) -> Json:
     """For protocols that carry arguments as an object, and so cannot carry broken JSON."""
     try:
         return dict(json.loads(call.arguments))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return {"malformed": call.arguments}
 
 
