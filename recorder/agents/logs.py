@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from importlib import import_module
 from typing import cast
+lazy from importlib.metadata import entry_points
 
 from recorder.model.errors import RecorderError
 from recorder.model.transcript import NativeLog, Transcript
@@ -37,8 +38,6 @@ def parse_log(log_format: str, log: NativeLog) -> Transcript:
 def _parser(log_format: str) -> Parser:
     if log_format in _MODULES:
         return cast(Parser, import_module(_MODULES[log_format]).parse)
-    from importlib.metadata import entry_points
-
     for entry_point in entry_points(group=ENTRY_POINTS, name=log_format):
         return cast(Parser, entry_point.load())
     raise RecorderError(

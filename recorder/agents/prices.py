@@ -3,14 +3,13 @@
 from collections import defaultdict
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING
+
+lazy import genai_prices
+lazy from genai_prices.types import ModelPrice, TieredPrices
 
 from recorder.agents.parsing.usage import prompt_tokens
 from recorder.model.script import SCRIPTED, SCRIPTED_PRICE
 from recorder.model.transcript import Request, Usage, total_usage
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelPrice
 
 _PERIOD_S = 1800  # list prices change by date, and some by the half hour of the day
 
@@ -32,9 +31,7 @@ def priced(requests: list[Request], model: str | None) -> Usage:
     if listed is None:
         total.cost_usd = total.cost_source = None
         return total
-    from genai_prices import __version__
-
-    total.cost_source = ("agent and " if total.cost_usd else "") + f"genai-prices {__version__}"
+    total.cost_source = ("agent and " if total.cost_usd else "") + f"genai-prices {genai_prices.__version__}"
     total.cost_usd = (total.cost_usd or 0) + listed
     return total
 
@@ -69,13 +66,13 @@ def _list_price(requests: list[Request], session_model: str | None) -> float | N
 @lru_cache(maxsize=256)
 def _tiers(model: str, at_s: float) -> dict[int, ModelPrice]:
     """Flat rates, by the size of context above which they apply. Empty for a model that is not listed."""
-    from genai_prices import Usage, calc_price
-    from genai_prices.types import ModelPrice, TieredPrices
-
     provider, _, name = model.partition("/") if "/" in model else ("", "", model)
     at = datetime.fromtimestamp(at_s, UTC) if at_s else None
     try:
-        listed = vars(calc_price(Usage(), name, provider_id=provider or None, genai_request_timestamp=at).model_price)
+        found = genai_prices.calc_price(
+            genai_prices.Usage(), name, provider_id=provider or None, genai_request_timestamp=at
+        )
+        listed = vars(found.model_price)
     except LookupError:
         return {}
     tiered = {unit: rate for unit, rate in listed.items() if isinstance(rate, TieredPrices)}
@@ -88,8 +85,6 @@ def _tiers(model: str, at_s: float) -> dict[int, ModelPrice]:
 
 
 def _price(rates: ModelPrice, requests: list[Request]) -> float:
-    import genai_prices
-
     usage = total_usage(request.usage for request in requests)
     tokens = genai_prices.Usage(
         input_tokens=prompt_tokens(usage),

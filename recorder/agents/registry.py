@@ -4,7 +4,8 @@ import difflib
 import re
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
+lazy from importlib.metadata import EntryPoint, entry_points
 
 from recorder.agents.agent import Agent
 from recorder.agents.baselines import Nop, Oracle
@@ -14,9 +15,6 @@ from recorder.agents.names import CLIS
 from recorder.model.errors import RecorderError
 from recorder.model.folders import config_folder
 from recorder.model.toml_file import read_toml
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
 
 __all__ = ["CLIS", "agent_names", "all_agents", "built_in_clis", "find_agent"]
 
@@ -89,8 +87,6 @@ def _names(defined: Defined) -> list[str]:
 
 
 def _entry_points() -> dict[str, EntryPoint]:
-    from importlib.metadata import entry_points
-
     return {entry_point.name: entry_point for entry_point in entry_points(group=ENTRY_POINTS)}
 
 

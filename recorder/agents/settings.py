@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+lazy import yaml
+
 from recorder.model.errors import RecorderError
 from recorder.model.toml_file import read_text
 
@@ -41,8 +43,6 @@ def parse_settings(text: str, suffix: str, source: str) -> dict[str, Any]:
 
 
 def _parse_yaml(text: str) -> Any:
-    import yaml
-
     try:
         return yaml.safe_load(text)
     except yaml.YAMLError as error:

@@ -9,6 +9,7 @@ from recorder.model.errors import RecorderError
 from recorder.model.figures import counted
 from recorder.model.session import Contender
 from recorder.store.results import SessionResult
+lazy from recorder.tasks.loading import find_tasks
 
 VERDICTS = ("passed", "failed")
 NAMES_SHOWN = 5
@@ -26,8 +27,6 @@ def of_tasks(results: list[SessionResult], references: Sequence[str]) -> list[Se
     for reference in references:
         names = {reference}
         if reference not in known and reference and Path(reference).is_dir():
-            from recorder.tasks.loading import find_tasks
-
             names = {task.name for task in find_tasks([reference])}
         if known and not names & known:
             raise RecorderError(f"No session is of the task {reference!r}. Choose from: {listed(sorted(known))}.")

@@ -17,6 +17,8 @@ from recorder.store import Store
 from recorder.store.blobs import blob_size, read_blob
 from recorder.store.results import SessionResult, read_results
 from recorder.store.trees import read_tree
+lazy from recorder.agents.custom import Variant
+lazy from recorder.agents.registry import find_agent
 
 MAX_READ_BYTES = 200_000
 # A name as code spells it: with a dot, a slash, an underscore, a hyphen or an inner capital, or set in backticks.
@@ -78,9 +80,6 @@ def _is_named(name: str, text: str, session: Session) -> bool:
 
 def _added_to_prompt(session: Session) -> str:
     """From the variant's definition if that is still the same, else from the prompt in the agent's log."""
-    from recorder.agents.custom import Variant
-    from recorder.agents.registry import find_agent
-
     with suppress(RecorderError):
         agent = find_agent(session.agent)
         if not isinstance(agent, Variant):

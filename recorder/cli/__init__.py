@@ -4,6 +4,10 @@ import atexit
 import gc
 import importlib
 import sys
+lazy from difflib import get_close_matches
+lazy from importlib.metadata import version
+
+lazy from recorder.cli.common import invoke
 
 # The module of a command has its name, with an underscore after it where Python needs one.
 COMMANDS = {
@@ -61,19 +65,13 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     name, *arguments = arguments
     if name == "--version":
-        from importlib.metadata import version
-
         print(f"recorder {version('recorder')}")
         return 0
     names = [name for group in COMMANDS.values() for name in group]
     if name not in names:
-        from difflib import get_close_matches
-
         hint = "".join(f"Did you mean '{near}'? " for near in get_close_matches(name, names, n=1))
         print(f"There is no command {name!r}. {hint}See: recorder --help", file=sys.stderr)
         return 2
-
-    from recorder.cli.common import invoke
 
     module = importlib.import_module(f"recorder.cli.{_MODULES.get(name, name)}")
     return invoke(module.app, name, arguments, db=options[-1].removeprefix("--db=") if options else None)

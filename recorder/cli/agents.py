@@ -5,6 +5,8 @@ import typer
 from recorder.agents.status import AgentStatus, agent_statuses
 from recorder.cli.common import AsJson, Db, new_app, note, print_json
 from recorder.cli.style import paint, table
+lazy from recorder.agents.install import install_package, package_of
+lazy from recorder.sandbox.bubblewrap import bubblewrap_problem
 
 app = new_app()
 
@@ -14,8 +16,6 @@ def agents(context: typer.Context, as_json: AsJson = False, db: Db = None) -> No
     """See which agents are usable here: their versions, their models, and what would stop a run."""
     if context.invoked_subcommand:
         return
-    from recorder.sandbox.bubblewrap import bubblewrap_problem
-
     statuses = agent_statuses()
     if as_json:
         print_json([status.model_dump(mode="json") for status in statuses])
@@ -35,8 +35,6 @@ def _row(status: AgentStatus) -> list[str]:
 @app.command()
 def install(names: Annotated[list[str], typer.Argument(metavar="NAME...")], db: Db = None) -> None:
     """Put pinned copies in recorder's cache. One is used only when that CLI is not on PATH."""
-    from recorder.agents.install import install_package, package_of
-
     for package in [package_of(name) for name in names]:
         if not package.marker.exists():
             note(f"Installing {package.name} {package.version} from {package.registry}...")

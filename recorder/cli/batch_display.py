@@ -3,7 +3,12 @@
 import sys
 import time
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from rich.console import Console, RenderableType
+lazy from rich.live import Live
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from recorder.cli.common import note
 from recorder.cli.style import one_line, table
@@ -12,9 +17,6 @@ from recorder.model.session import Session
 from recorder.running.batch import RETRIES, Progress, default_jobs, run_batch
 from recorder.running.planning import Plan
 from recorder.store import Store
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 
 def plan_data(plan: Plan, jobs: int | None) -> dict[str, Any]:
@@ -99,9 +101,6 @@ class _Display(ExitStack):
     def report(self, progress: Progress) -> None:
         first, self._progress = self._progress is None, progress
         if first and sys.stderr.isatty():  # only now, since its thread must not be running when workers are forked
-            from rich.console import Console
-            from rich.live import Live
-
             self.enter_context(Live(console=Console(stderr=True), transient=True, get_renderable=self._table))
         for session in progress.sessions[self._sessions_told :]:
             outcome = " ".join(filter(None, [session.outcome or "unscored", session.cause and f"({session.cause})"]))
@@ -116,9 +115,6 @@ class _Display(ExitStack):
         self._sessions_told, self._notes_told = len(progress.sessions), len(progress.notes)
 
     def _table(self) -> RenderableType:
-        from rich.table import Table
-        from rich.text import Text
-
         progress = self._progress
         assert progress is not None
         grid = Table.grid(padding=(0, 2))

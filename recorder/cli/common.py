@@ -8,15 +8,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from recorder.model.errors import RecorderError, UsageError
 from recorder.store import Store
-
-if TYPE_CHECKING:
-    from recorder.model.session import Session
+lazy from recorder.model.session import Session
+lazy from recorder.terminal.text import plain_text
 
 Db = Annotated[
     Path | None,
@@ -51,8 +50,6 @@ def open_store(path: Path | None) -> Iterator[Store]:
 
 def note(text: str) -> None:
     """Progress and remarks go to stderr, so that stdout holds only data."""
-    from recorder.terminal.text import plain_text
-
     print(plain_text(text), file=sys.stderr, flush=True)
 
 

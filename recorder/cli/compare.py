@@ -7,6 +7,8 @@ from recorder.analysis.result import Comparison
 from recorder.analysis.wording import regression
 from recorder.cli.common import AsJson, Db, new_app, note, open_store, print_json
 from recorder.model.errors import RecorderError, UsageError
+lazy from recorder.analysis.formats import to_csv, to_markdown
+lazy from recorder.cli.comparison_text import comparison_text
 
 app = new_app()
 Format = Literal["table", "json", "csv", "markdown"]
@@ -66,14 +68,10 @@ def compare(
 
 def _print(comparison: Comparison, output: Format, full: bool) -> None:
     if output == "table":
-        from recorder.cli.comparison_text import comparison_text
-
         print(comparison_text(comparison, full=full))
     elif output == "json":
         print_json(comparison.model_dump(mode="json"))
     else:
-        from recorder.analysis.formats import to_csv, to_markdown
-
         print(to_csv(comparison) if output == "csv" else to_markdown(comparison, full=full), end="")
     if output == "csv":  # it has no place for sentences
         note("\n".join([comparison.headline, *comparison.notes]))

@@ -5,6 +5,14 @@ import typer
 
 from recorder.cli.common import Db, new_app, note, open_store
 from recorder.model.errors import RecorderError
+lazy from recorder.analysis.comparison import compare
+lazy from recorder.cli.batch_display import run_with_progress
+lazy from recorder.cli.comparison_text import comparison_text
+lazy from recorder.cli.rescore import rescoring_text
+lazy from recorder.cli.style import paint
+lazy from recorder.running.demo import LATER_CHECK, SCRIPTS, has_opencode, plan_demo
+lazy from recorder.scoring.rescoring import rescore
+lazy from recorder.web.share import share
 
 app = new_app()
 
@@ -15,14 +23,6 @@ def demo(
     db: Db = None,
 ) -> None:
     """Run real Opencode three times on one task, with scripts in place of a model; compare, rescore and share."""
-    from recorder.analysis.comparison import compare
-    from recorder.cli.batch_display import run_with_progress
-    from recorder.cli.comparison_text import comparison_text
-    from recorder.cli.rescore import rescoring_text
-    from recorder.cli.style import paint
-    from recorder.running.demo import LATER_CHECK, SCRIPTS, has_opencode, plan_demo
-    from recorder.scoring.rescoring import rescore
-    from recorder.web.share import share
 
     def heading(text: str) -> None:
         print(f"\n{paint(text, 'cyan', bold=True)}", flush=True)

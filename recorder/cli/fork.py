@@ -16,12 +16,13 @@ from recorder.cli.common import (
     open_store,
 )
 from recorder.cli.descent_display import print_descendant
+lazy from recorder.running.descent.fork import fork
 
 app = new_app()
 
 
 @app.command()
-def fork(
+def fork_(
     id: SessionId,
     step: Annotated[int, typer.Option(help="Continue after this step; 0 is the start.")],
     agent: Annotated[str, typer.Option("--agent", "-a", metavar="AGENT[:MODEL]", help="Who takes over.")],
@@ -38,8 +39,6 @@ def fork(
 
     With a tape and the same CLI the conversation so far is exact; otherwise it is handed over as text.
     """
-    from recorder.running.descent.fork import fork
-
     interrupt_on_termination()
     with open_store(db) as store:
         session = fork(

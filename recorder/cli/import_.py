@@ -1,7 +1,7 @@
 import sys
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,9 +9,7 @@ from recorder.cli.common import AsJson, Db, new_app, note, open_store, print_ses
 from recorder.cli.style import session_table
 from recorder.model.errors import UsageError
 from recorder.model.figures import counted, some
-
-if TYPE_CHECKING:
-    from recorder.importing import ImportResult
+lazy from recorder.importing import ImportResult, import_paths
 
 app = new_app()
 SHOWN = 30
@@ -37,8 +35,6 @@ def import_(
     Gemini CLI, Cline and pi; Aider's chat history; ATIF; asciicast v1 to v3; Harbor's job folders; and recorder's
     bundles and shared pages.
     """
-    from recorder.importing import import_paths
-
     if not (paths or agent):
         raise UsageError("There is nothing to import. Give a file or a folder, or an agent's name after --from.")
     numbers = count(1)

@@ -3,12 +3,13 @@ from typing import Annotated
 import typer
 
 from recorder.cli.common import Db, Tape, new_app, note, open_store
+lazy from recorder.running.record import record
 
 app = new_app()
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
-def record(
+def record_(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="What to run, with its arguments.")],
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show neither its output nor our notes.")] = False,
     keys: Annotated[bool, typer.Option("--keys", help="Also store what you type, passwords included.")] = False,
@@ -19,8 +20,6 @@ def record(
 
     Nothing is written to the folder and no ignored file is stored. The exit code is the command's own.
     """
-    from recorder.running.record import record
-
     with open_store(db) as store:
         session = record(store, command, quiet=quiet, keys=keys, tape=tape)
     for remark in session.notes:

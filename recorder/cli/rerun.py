@@ -14,12 +14,13 @@ from recorder.cli.common import (
     open_store,
 )
 from recorder.cli.descent_display import print_descendant
+lazy from recorder.running.descent.rerun import rerun
 
 app = new_app()
 
 
 @app.command()
-def rerun(
+def rerun_(
     id: SessionId,
     workspace: Annotated[Path | None, typer.Option(help="Start from this folder's files, not the stored ones.")] = None,
     fail_on_divergence: Annotated[
@@ -34,8 +35,6 @@ def rerun(
 
     The model's replies come from the tape, and the tools really run in a fresh workspace.
     """
-    from recorder.running.descent.rerun import rerun
-
     interrupt_on_termination()
     with open_store(db) as store:
         session = rerun(store, id, workspace=workspace, no_sandbox=no_sandbox, trust=trust)

@@ -3,17 +3,18 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import MofNCompleteColumn, Progress
 
 from recorder.cli.common import AsJson, Db, NoSandbox, Trust, new_app, note, open_store, print_sessions_json
 from recorder.model.figures import counted
 from recorder.scoring.rescoring import Flip, Rescoring
 from recorder.scoring.rescoring import rescore as rescore_sessions
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+lazy from recorder.cli.style import one_line, paint, table, verdict
+lazy from recorder.running.remote_rescoring import rescoring_executor
 
 app = new_app()
 MOST_LISTED = 30
@@ -42,8 +43,6 @@ def rescore(
     with open_store(db) as store, _progress_bar() as report, ExitStack() as resources:
         executor = None
         if scheduler:
-            from recorder.running.remote_rescoring import rescoring_executor
-
             executor = resources.enter_context(rescoring_executor(store, scheduler))
         result = rescore_sessions(
             store,
@@ -87,9 +86,6 @@ def _progress_bar() -> Iterator[Callable[[int, int], None]]:
 
 
 def _new_bar(total: int) -> Progress:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     bar = Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True)
     bar.add_task("Rescoring", total=total)
     return bar
@@ -104,8 +100,6 @@ def _note_by_reason(what: str, reasons: Iterable[tuple[str, str]]) -> None:
 
 
 def rescoring_text(result: Rescoring) -> str:
-    from recorder.cli.style import one_line, paint, table, verdict
-
     flips = {flip.session.id: flip for flip in result.flips}
     few = len(result.sessions) <= MOST_LISTED
     listed = result.sessions if few else [flip.session for flip in result.flips[:MOST_LISTED]]

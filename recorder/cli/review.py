@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from recorder.cli.style import diff_lines, one_line, paint, table, verdict, width
 from recorder.model.figures import counted, dollars, number, seconds
@@ -15,9 +14,7 @@ from recorder.store.changes import read_changes
 from recorder.terminal.text import plain_text
 from recorder.workspace.diff import FileDiff, described_diff, file_diff
 from recorder.workspace.session_diff import work_by_step
-
-if TYPE_CHECKING:
-    from recorder.traffic.summary import TapeSummary
+lazy from recorder.traffic.summary import TapeSummary
 
 MARGIN = " " * 16
 _ATTRIBUTIONS = {

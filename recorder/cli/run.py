@@ -18,6 +18,13 @@ from recorder.cli.common import (
     print_sessions_json,
 )
 from recorder.model.errors import UsageError
+lazy from recorder.cli.batch_display import describe_plan, plan_data, run_with_progress
+lazy from recorder.cli.style import session_table
+lazy from recorder.model.session import Contender
+lazy from recorder.running.attempt import RunOptions
+lazy from recorder.running.planning import plan_batch, prompt_task
+lazy from recorder.running.resuming import unfinished_plan
+lazy from recorder.tasks.loading import find_tasks
 
 app = new_app()
 
@@ -58,14 +65,6 @@ def run(
     recorder run project-card -a opencode:anthropic/claude-sonnet-4-6 -a codex:gpt-5.5 -n 5
     recorder run --prompt "Fix the failing test" --check "pytest -q" -a opencode
     """
-    from recorder.cli.batch_display import describe_plan, plan_data, run_with_progress
-    from recorder.cli.style import session_table
-    from recorder.model.session import Contender
-    from recorder.running.attempt import RunOptions
-    from recorder.running.planning import plan_batch, prompt_task
-    from recorder.running.resuming import unfinished_plan
-    from recorder.tasks.loading import find_tasks
-
     if prompt is not None and tasks:
         raise UsageError("Give either tasks or --prompt, not both.")
     if prompt is None and (workspace or checks):

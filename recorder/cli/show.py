@@ -7,6 +7,10 @@ from recorder.cli.common import AsJson, Db, SessionId, new_app, open_store, prin
 from recorder.store import Store
 from recorder.store.rows import has_rows
 from recorder.store.sessions import load_session
+lazy from recorder.cli.review import Review
+lazy from recorder.store.tapes import Tape
+lazy from recorder.terminal.text import plain_text
+lazy from recorder.traffic.summary import summary_of
 
 app = new_app()
 
@@ -29,21 +33,14 @@ def show(
             return
         tape = None
         if has_rows(store, "tape", session.id):
-            from recorder.traffic.summary import summary_of
-
             tape = summary_of(store, session.id)
         if as_json:
             print_json(session.model_dump(mode="json") | {"tape": tape and tape.data()})
         else:
-            from recorder.cli.review import Review
-
             print("\n".join(Review(store, session, tape, full=full).lines()))
 
 
 def _print_request(store: Store, session_id: str, n: int) -> None:
-    from recorder.store.tapes import Tape
-    from recorder.terminal.text import plain_text
-
     body = Tape(store, session_id).request(n)
     try:
         print_json(json.loads(body))

@@ -4,6 +4,7 @@ import typer
 
 from recorder.cli.common import AsJson, Db, new_app, open_store, print_json
 from recorder.store.query import query
+lazy from recorder.cli.style import one_line, table
 
 app = new_app()
 
@@ -21,8 +22,6 @@ def sql(text: Annotated[str, typer.Argument(metavar="QUERY")], as_json: AsJson =
             keys = _distinct(columns)
             print_json([dict(zip(keys, map(_readable, row), strict=True)) for row in rows])
             return
-        from recorder.cli.style import one_line, table
-
         print(
             table(
                 columns, (["" if cell is None else one_line(str(_readable(cell)), 120) for cell in row] for row in rows)

@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import typer
 from rich.cells import cell_len, set_cell_size
@@ -12,9 +11,7 @@ from rich.cells import cell_len, set_cell_size
 from recorder.model.figures import dollars, seconds
 from recorder.model.session import Session
 from recorder.terminal.text import plain_text
-
-if TYPE_CHECKING:
-    from recorder.workspace.diff import FileDiff
+lazy from recorder.workspace.diff import FileDiff
 
 OUTCOME_COLOURS = {"passed": "green", "failed": "red", "error": "yellow"}
 

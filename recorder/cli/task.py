@@ -1,15 +1,20 @@
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from recorder.cli.common import AsJson, Db, NoSandbox, SessionId, Trust, new_app, note, open_store, print_json
 from recorder.cli.export_options import NoRedact, Redact
-
-if TYPE_CHECKING:
-    from recorder.running.task_check import TaskReport
-    from recorder.running.task_from.making import MadeTask
+lazy from recorder.cli.style import one_line, paint, table
+lazy from recorder.model.figures import counted
+lazy from recorder.model.folders import builtin_tasks_folder
+lazy from recorder.running.task_check import TaskReport, check_task
+lazy from recorder.running.task_export import BASE_IMAGE, export_task
+lazy from recorder.running.task_from.making import MadeTask, task_from
+lazy from recorder.store.sessions import load_session
+lazy from recorder.tasks.loading import find_task, find_tasks
+lazy from recorder.tasks.template import new_task
 
 app = new_app()
 app.info.help = "Make tasks and prove that they are sound."
@@ -24,10 +29,6 @@ def list_tasks(
     as_json: AsJson = False,
 ) -> None:
     """List the built-in tasks, or those that you name."""
-    from recorder.cli.style import one_line, table
-    from recorder.model.folders import builtin_tasks_folder
-    from recorder.tasks.loading import find_tasks
-
     tasks = find_tasks(references or [str(builtin_tasks_folder())])
     if as_json:
         print_json([task.model_dump(mode="json", by_alias=True, exclude_none=True) for task in tasks])
@@ -39,8 +40,6 @@ def list_tasks(
 @app.command()
 def new(folder: NewFolder, db: Db = None) -> None:
     """Write a small working task, to edit into your own."""
-    from recorder.tasks.template import new_task
-
     new_task(folder)
     note(f"Wrote {folder}. Edit it, then run: recorder task check {shlex.quote(str(folder))}")
 
@@ -53,9 +52,6 @@ def check(
     db: Db = None,
 ) -> None:
     """Prove that doing nothing fails and the solution passes, twice alike. Exits with 1 if not; stores nothing."""
-    from recorder.running.task_check import check_task
-    from recorder.tasks.loading import find_tasks
-
     reports = []
     for task in find_tasks(references):
         reports.append(check_task(task, no_sandbox=no_sandbox))
@@ -88,9 +84,6 @@ def from_session(
     db: Db = None,
 ) -> None:
     """Make a task of a session: its starting files, prompts, result and tests. Says what is left to fill in."""
-    from recorder.running.task_from.making import task_from
-    from recorder.store.sessions import load_session
-
     with open_store(db) as store:
         session = load_session(store, session_id)
         made = task_from(
@@ -116,16 +109,11 @@ def export(
     db: Db = None,
 ) -> None:
     """Write a task in Harbor's layout, with its command checks as the verifier. Says what does not carry over."""
-    from recorder.running.task_export import BASE_IMAGE, export_task
-    from recorder.tasks.loading import find_task
-
     for remark in [*export_task(find_task(reference), folder, image=image or BASE_IMAGE), f"Wrote {folder}."]:
         note(remark)
 
 
 def _print_report(report: TaskReport) -> None:
-    from recorder.cli.style import one_line, paint
-
     verdict = paint("sound", "green") if report.sound else paint("not sound", "red")
     summary = " (doing nothing fails, the solution passes, twice alike)" if report.sound else ""
     print(f"{paint(report.task, bold=True)}: {verdict}{summary}", flush=True)
@@ -134,9 +122,6 @@ def _print_report(report: TaskReport) -> None:
 
 
 def _print_made(made: MadeTask) -> None:
-    from recorder.cli.style import one_line, paint
-    from recorder.model.figures import counted
-
     print(paint(f"Wrote {made.folder}, with {counted(made.turns, 'turn')}."))
     sections = {
         "Commands that became checks": made.commands,

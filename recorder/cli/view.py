@@ -6,6 +6,7 @@ import typer
 
 from recorder.cli.common import Db, new_app, note, open_store
 from recorder.cli.rate import Rater
+lazy from recorder.web.serving import serve
 
 app = new_app()
 
@@ -20,7 +21,6 @@ def view(
     db: Db = None,
 ) -> None:
     """Browse, compare and blind-rate sessions in a local web page."""
-    from recorder.web.serving import serve
 
     def ready(address: str) -> None:
         print(address, flush=True)

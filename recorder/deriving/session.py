@@ -19,6 +19,8 @@ from recorder.workspace.diff import described_diff, file_diff, shown_path, summa
 from recorder.workspace.history import net_changes
 from recorder.workspace.ignores import IgnoreMatcher
 from recorder.workspace.session_diff import agents_work, work_by_step
+lazy from recorder.agents.logs import parse_log
+lazy from recorder.agents.prices import priced
 
 IGNORED_EDITS_NOTE = "Ignored files that were already there were changed: "
 
@@ -54,15 +56,11 @@ def derive_session(store: Store, session: Session, transcript: Transcript | None
 
 def stored_transcript(store: Store, session: Session) -> Transcript | None:
     if session.setting.log_format and (log := read_log(store, session.id)):
-        from recorder.agents.logs import parse_log
-
         return parse_log(session.setting.log_format, log)
     return None
 
 
 def _take_transcript(session: Session, transcript: Transcript) -> None:
-    from recorder.agents.prices import priced
-
     session.steps = steps_from_transcript(session, transcript)
     session.model = session.model or transcript.model
     session.agent_version = transcript.agent_version or session.agent_version
@@ -78,8 +76,6 @@ def _take_transcript(session: Session, transcript: Transcript) -> None:
 
 
 def _usage_by_turn(session: Session, transcript: Transcript) -> list[Usage]:
-    from recorder.agents.prices import priced
-
     ends = [session.started_at.timestamp() + following.started_s for following in session.turns[1:]]
     if any(request.at_s is None for request in transcript.requests):
         return [Usage() for _ in ends]

@@ -13,6 +13,7 @@ from recorder.model.session import Session
 from recorder.store import Store
 from recorder.store.scratch import scratch_store
 from recorder.store.transfer import copy_sessions
+lazy from recorder.store.pool import cores, process_pool
 
 MAX_WORKERS = 4  # each holds one session in memory, and they write in turns
 BATCH_BYTES = 6_000_000
@@ -24,8 +25,6 @@ def add_new_in_parallel(importer: LogImporter, conversations: list[NativeConvers
     batches = _batches([each for each in conversations if each.log_format != "atif" and importer.is_new(each)])
     if len(batches) < 3:
         return
-    from recorder.store.pool import cores, process_pool
-
     if (workers := min(cores(), MAX_WORKERS)) < 2:
         return
     with process_pool(importer.store, workers) as pool:

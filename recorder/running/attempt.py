@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from recorder.agents.agent import Agent
 from recorder.model.base import Model
@@ -12,9 +12,9 @@ from recorder.model.session import Lineage, Session
 from recorder.running.preparing import PreparedTask
 from recorder.sandbox.choosing import sandbox_for_run
 from recorder.store.sessions import new_id
+lazy from recorder.running.descent.handover import Handover
 
-if TYPE_CHECKING:
-    from recorder.running.descent.handover import Handover
+type _Handover = Handover  # a dataclass would import it at once if a field named it
 
 
 class RunOptions(Model):
@@ -40,7 +40,7 @@ class Descent:
     parent: Session
     lineage: Lineage
     prompts: list[Prompt]
-    handover: Handover | None = None  # for a fork that gets the exact conversation
+    handover: _Handover | None = None  # for a fork that gets the exact conversation
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from recorder.model.session import Session
 from recorder.model.transcript import NativeLog, Transcript
 from recorder.store import Store
 from recorder.store.logs import save_log
+lazy from recorder.agents.logs import parse_log
 
 FOLLOW_EVERY_S = 0.4  # longer once the session is so long that this would take a tenth of a core
 
@@ -31,8 +32,6 @@ class Follower:
         log = self._read_log()
         grown = {name: mask(part, self._secrets) for name, part in log.items() if self._log.get(name) != part}
         if grown and (log_format := self._session.setting.log_format):
-            from recorder.agents.logs import parse_log
-
             save_log(self._store, self._session.id, grown)
             self._log, self.log_changed_at = log, time.monotonic()
             self.transcript = parse_log(log_format, log)

@@ -20,6 +20,9 @@ from recorder.store import Store
 from recorder.store.batches import Typical, typical_sessions
 from recorder.store.blobs import blob_hash
 from recorder.store.sessions import new_id
+lazy from recorder.agents.routing.redirecting import Routing
+lazy from recorder.running.container.guest import require_fit
+lazy from recorder.traffic.scripts import load_script
 
 MAX_SESSIONS = 100_000
 
@@ -117,8 +120,6 @@ def plan_batch(
 def pair(n: int, task: Task, agent: Agent, model: str | None, options: RunOptions, here: bool) -> Pairing:
     script = None
     if model and model.startswith(SCRIPTED):
-        from recorder.traffic.scripts import load_script
-
         if task.folder is None:
             raise UsageError(f"{model} would play a script from a task's folder. Name a task, or another model.")
         script = load_script(task.folder, model)
@@ -127,8 +128,6 @@ def pair(n: int, task: Task, agent: Agent, model: str | None, options: RunOption
             f"{agent.name} cannot continue a conversation, and {task.name} has several turns. Leave one out."
         )
     if task.environment:
-        from recorder.running.container.guest import require_fit
-
         require_fit(agent, task, served_by_us=script is not None or options.tape, here=here)
     elif agent.needs_solution and not (task.folder and (task.folder / "solution").is_dir()):
         raise RecorderError(f"{task.name} has no solution for {agent.name} to run. Write solution/solve.sh.")
@@ -137,11 +136,8 @@ def pair(n: int, task: Task, agent: Agent, model: str | None, options: RunOption
         sandbox_for_run(task, scripted=script is not None, no_sandbox=options.no_sandbox)
     if script is None and (here or model is None):
         model = agent.resolve_model(model, task.start.folder)
-    if options.tape and here and script is None:
-        from recorder.agents.routing.redirecting import Routing
-
-        if (routing := Routing(agent, model, task.start.folder)).asks_a_model:
-            routing.upstreams()
+    if options.tape and here and script is None and (routing := Routing(agent, model, task.start.folder)).asks_a_model:
+        routing.upstreams()
     return Pairing(task=n, contender=Contender(agent=agent.name, model=model), script=script)
 
 

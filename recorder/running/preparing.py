@@ -26,6 +26,7 @@ from recorder.tasks.stored import store_task
 from recorder.terminal.text import plain_text
 from recorder.workspace.folders import ignores_in, snapshot_all, snapshot_folder
 from recorder.workspace.ignores import IgnoreMatcher, git_output
+lazy from recorder.sandbox.container.sandbox import prepare_container
 
 SETUP_TIMEOUT_S = 3600
 _NOT_FOR_AGENTS = re.compile(r"^(steps/[^/]+/)?(tests|run-tests|solution|scripts|task|instruction|README)(/|\.\w+$|$)")
@@ -67,8 +68,6 @@ def prepare_task(store: Store, task: Task, *, no_sandbox: bool = False) -> Prepa
 
 
 def _tree_of_image(store: Store, task: Task, setting: Setting) -> Tree:
-    from recorder.sandbox.container.sandbox import prepare_container
-
     return prepare_container(store, task, setting)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recorder.agents.names import cli_started_by, own_arguments_start
 from recorder.model.command import Command
@@ -24,9 +23,12 @@ from recorder.workspace.folders import snapshot_folder
 from recorder.workspace.ignores import git_output
 from recorder.workspace.snapshots import Snapshots
 from recorder.workspace.watching import WorkspaceWatcher
-
-if TYPE_CHECKING:
-    from recorder.agents.agent import Agent
+lazy from recorder.agents.agent import Agent
+lazy from recorder.agents.registry import find_agent
+lazy from recorder.running.live import LiveLog
+lazy from recorder.running.traffic import routing_of_command, traffic_of_command
+lazy from recorder.sandbox.choosing import Sandboxes
+lazy from recorder.scoring.scorer import Scorer
 
 
 def record(
@@ -41,8 +43,6 @@ def record(
     secrets = credential_values(os.environ, agent.credential_files() if agent else ())
     session, folder = _new_session(argv, agent, secrets), Path.cwd()
     if tape:
-        from recorder.running.traffic import routing_of_command, traffic_of_command
-
         routing = routing_of_command(argv, agent, folder)
     with store.keeping_blobs():
         snapshots = _first_snapshot(store, session, folder, secrets)
@@ -55,8 +55,6 @@ def record(
         log = traffic = None
         words, env = [program, *argv[1:]], dict(os.environ)
         if agent:
-            from recorder.running.live import LiveLog
-
             log = LiveLog(store, session, agent, folder, resources.enter_context(scratch_folder()))
             env |= log.env
         if tape:
@@ -87,9 +85,6 @@ def record(
 
 def _triage(store: Store, session: Session) -> None:
     """There are no checks yet, but a session that ended on a refused key is already known to be an error."""
-    from recorder.sandbox.choosing import Sandboxes
-    from recorder.scoring.scorer import Scorer
-
     with Sandboxes(store) as sandboxes:
         Scorer(store, sandboxes).score(session, None)
 
@@ -97,8 +92,6 @@ def _triage(store: Store, session: Session) -> None:
 def _agent_started_by(argv: Sequence[str]) -> Agent | None:
     if (name := cli_started_by(argv)) is None:
         return None
-    from recorder.agents.registry import find_agent
-
     return find_agent(name)
 
 

@@ -4,6 +4,7 @@ What a job needs from our store travels as a parcel, a small store of its own, a
 Starting files wait on the scheduler, and each worker fetches them the first time that it needs them.
 """
 
+import importlib
 import logging
 import pickle
 import re
@@ -11,7 +12,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from distributed import Client, KilledWorker
+lazy from distributed.comm.core import CommClosedError
 
 from recorder.model.errors import RecorderError
 from recorder.model.session import Setting
@@ -20,9 +24,6 @@ from recorder.running.parcels import parcel_of_blobs, parcel_of_sessions, receiv
 from recorder.store import Store
 from recorder.store.sessions import load_session, new_id
 from recorder.store.transfer import setting_blobs
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 CONNECT_TIMEOUT_S = 5
 WORKER_TIMEOUT_S = 20
@@ -83,9 +84,6 @@ class Remote:
 
 @contextmanager
 def _reaching_cluster(client: Client) -> Iterator[None]:
-    from distributed import KilledWorker
-    from distributed.comm.core import CommClosedError
-
     try:
         yield
     except KilledWorker:
@@ -111,7 +109,7 @@ def _without_clients_log() -> Iterator[None]:
 @contextmanager
 def connect(store: Store, scheduler: str) -> Iterator[Remote]:
     try:
-        from distributed import Client
+        importlib.import_module("distributed")
     except ImportError:
         raise RecorderError("--scheduler needs Dask. Install recorder with its `dask` extra.") from None
     if not re.fullmatch(r"(\w+://)?(\[[\da-fA-F:]+\]|[\w.-]+):\d{1,5}/?", scheduler):

@@ -10,7 +10,8 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from distributed import Client, Reschedule, get_client
 
 from recorder.model.errors import RecorderError
 from recorder.model.scratch import remove_abandoned_scratch, scratch_folder
@@ -18,9 +19,6 @@ from recorder.running.parcels import parcel_of_sessions, receive_parcel
 from recorder.store import Store
 from recorder.store.sessions import load_session
 from recorder.store.transfer import setting_blobs
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 OPEN = "open"  # a key of the run's metadata, which the scheduler drops when the client leaves
 _POLL_S = 1
@@ -81,8 +79,6 @@ _lock = threading.Lock()
 
 
 def work(run_id: str, kits: Sequence[str], job: bytes) -> bytes:
-    from distributed import Reschedule, get_client
-
     with scratch_folder() as folder:
         (folder / "job").write_bytes(job)
         with _lock:

@@ -31,6 +31,8 @@ from recorder.terminal.capture import INTERRUPTED, capture
 from recorder.terminal.recording import TerminalRecording
 from recorder.workspace.restore import write_entries
 from recorder.workspace.watching import WorkspaceWatcher
+lazy from recorder.running.container.guest import InContainer
+lazy from recorder.running.traffic import traffic_of_run
 
 LINGER_S = 10  # how long an agent that has given its answer may take to exit
 
@@ -59,12 +61,8 @@ class _Run:
         setting.workdir = str(self.place.cwd)
         self.traffic = self.guest = None
         if attempt.scripted or attempt.options.tape:
-            from recorder.running.traffic import traffic_of_run
-
             self.agent, self.traffic = traffic_of_run(self.store, attempt, self.place, resources)
         if self.task.environment:
-            from recorder.running.container.guest import InContainer
-
             self.agent = self.guest = InContainer(self.agent, self.place)
 
         scratch = resources.enter_context(scratch_folder())

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recorder.agents.agent import Agent
 from recorder.agents.builtin import BuiltinCli
@@ -15,10 +14,13 @@ from recorder.sandbox.sandbox import Place
 from recorder.store import Store
 from recorder.traffic.fragments import Moved
 from recorder.traffic.server import ModelServer, Responder
-
-if TYPE_CHECKING:
-    from recorder.running.attempt import Attempt
-    from recorder.traffic.taping import Taper
+lazy from recorder.running.attempt import Attempt
+lazy from recorder.store.tapes import Tape, TapeWriter
+lazy from recorder.traffic.forwarding import Forwarder
+lazy from recorder.traffic.offline import reachable_offline
+lazy from recorder.traffic.player import Player
+lazy from recorder.traffic.scripted import ScriptedModel
+lazy from recorder.traffic.taping import Taper
 
 _NOTHING_TAPED = "The tape is empty: no request reached recorder. The agent may have used another provider."
 
@@ -32,9 +34,6 @@ class Traffic:
         self._taper: Taper | None = None
 
     def tape(self, store: Store, session_id: str, clock: Callable[[], float], secrets: Sequence[bytes]) -> None:
-        from recorder.store.tapes import TapeWriter
-        from recorder.traffic.taping import Taper
-
         taper = Taper(TapeWriter(store, session_id), self.server.respond, clock, secrets)
         self.server.respond = self._taper = self._resources.enter_context(closing(taper))
 
@@ -46,8 +45,6 @@ class Traffic:
         return [self._taper.problem] if self._taper.problem else [_NOTHING_TAPED] * self._taper.is_empty
 
     def reachable_offline(self, folder: Path) -> AbstractContextManager[list[str]]:
-        from recorder.traffic.offline import reachable_offline
-
         return reachable_offline(self.server, folder)
 
 
@@ -57,14 +54,9 @@ def traffic_of_run(store: Store, attempt: Attempt, place: Place, resources: Exit
     moved = Moved(descent.parent.setting.workdir or str(place.cwd), str(place.cwd)) if descent else None
     respond: Responder
     if descent and attempt.is_rerun:
-        from recorder.store.tapes import Tape
-        from recorder.traffic.player import Player
-
         tape = Tape(store, descent.parent.id)
         respond, playing = Player(tape, moved), tape.main_conversation()[0].asked
     elif attempt.script:
-        from recorder.traffic.scripted import ScriptedModel
-
         respond = resources.enter_context(closing(ScriptedModel(attempt.script, place.cwd, place.folder)))
     elif (routing := Routing(agent, attempt.model, place.folder)).asks_a_model:
         respond = _forwarder(routing, resources)
@@ -94,6 +86,4 @@ def traffic_of_command(routing: Routing, resources: ExitStack) -> tuple[Traffic,
 
 
 def _forwarder(routing: Routing, resources: ExitStack) -> Responder:
-    from recorder.traffic.forwarding import Forwarder
-
     return resources.enter_context(closing(Forwarder(routing.upstreams())))

@@ -13,6 +13,7 @@ from recorder.running.session import run_session
 from recorder.running.workbench import Workbench, workers_bench
 from recorder.store import Store
 from recorder.store.pool import InProcess, process_pool
+lazy from recorder.running.remote import connect
 
 
 class Workers(NamedTuple):
@@ -24,8 +25,6 @@ class Workers(NamedTuple):
 @contextmanager
 def workers_for(store: Store, plan: Plan, local: int, scheduler: str | None, jobs: int | None) -> Iterator[Workers]:
     if scheduler:
-        from recorder.running.remote import connect
-
         with connect(store, scheduler) as remote:
             yield Workers(
                 jobs or remote.size,

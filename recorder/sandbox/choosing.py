@@ -10,13 +10,13 @@ from recorder.sandbox.bubblewrap import Bubblewrap, bubblewrap_problem
 from recorder.sandbox.host import Host
 from recorder.sandbox.sandbox import Sandbox
 from recorder.store import Store
+lazy from recorder.sandbox.container.engine import find_engine
+lazy from recorder.sandbox.container.sandbox import ContainerSandbox
 
 
 def sandbox_for_run(task: Task, *, scripted: bool, no_sandbox: bool) -> str:
     """A script of ours on a task of ours does only what we wrote, so it may go ahead unconfined."""
     if task.environment:  # its container is a part of the task, so there is no doing without
-        from recorder.sandbox.container.engine import find_engine
-
         find_engine()
         return "container"
     if no_sandbox:
@@ -58,8 +58,6 @@ class Sandboxes:
 
     def _new(self, name: str) -> Sandbox:
         if name == "container":
-            from recorder.sandbox.container.sandbox import ContainerSandbox
-
             return ContainerSandbox(self._store)
         return Bubblewrap(self._store) if name == "bubblewrap" else Host(self._store)
 

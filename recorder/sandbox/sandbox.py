@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from recorder.model.command import Command, Exit
 from recorder.model.files import Overlay
 from recorder.model.session import Setting
 from recorder.workspace.snapshots import Snapshots
+lazy from recorder.traffic.server import ModelServer
 
-if TYPE_CHECKING:
-    from recorder.traffic.server import ModelServer
+type _Server = ModelServer  # a dataclass would import it at once if a field named it
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Guest:
     tools: Mapping[str, Path] = field(default_factory=dict)  # a path inside -> what to show there, read-only
     home: Mapping[str, Path] = field(default_factory=dict)  # a path under the container's HOME -> what is behind it
     variables: Collection[str] = ()  # which of this process's own it inherits
-    server: ModelServer | None = None
+    server: _Server | None = None
     needs_solution: bool = False
 
 

@@ -25,6 +25,7 @@ from recorder.store.terminal import read_events, terminal_extent
 from recorder.workspace.diff import MAX_TEXT_BYTES, FileDiff, shown_path
 from recorder.workspace.history import NetChange, net_changes
 from recorder.workspace.patch import git_patch
+lazy from recorder.sharing.atif import to_atif
 
 Format = Literal["cast", "atif", "patch", "bundle"]
 
@@ -84,8 +85,6 @@ def _headings_of(session: Session, redactor: Redactor) -> Session:
 
 
 def _write_atif(store: Store, selection: Selection, redactor: Redactor, file: BinaryIO) -> str:
-    from recorder.sharing.atif import to_atif
-
     file.write(to_json(to_atif(redacted_session(selection.session, redactor)), indent=2) + b"\n")
     return f"the transcript ({counted(len(selection.session.steps), 'step')}), usage and scores"
 

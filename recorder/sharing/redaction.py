@@ -24,6 +24,7 @@ from recorder.sharing.secrets.secret import HOME_PATH, NAMED_TEXT, PRIVATE_KEY, 
 from recorder.sharing.secrets.windows import WINDOW, event_windows, is_own, windows
 from recorder.store import Store
 from recorder.store.blobs import read_blob, secret_spans
+lazy from recorder.agents.registry import all_agents
 
 KNOWN_CREDENTIAL = "known credential"
 # Fields of our own types that hold an ID, a hash or one of a few fixed words.
@@ -53,8 +54,6 @@ class Redactor:
     @classmethod
     def for_this_machine(cls, extra: Iterable[str] = ()) -> Self:
         """Knows the home path, and the credentials in the environment and in the agents' logins and settings."""
-        from recorder.agents.registry import all_agents
-
         files = {path for agent in all_agents() for path in agent.credential_files()}
         return cls(credential_values(os.environ, files), extra, str(Path.home()))
 

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 from recorder.model.errors import RecorderError
 from recorder.model.folders import default_store
 from recorder.store.schema import create_tables
+lazy from recorder.store.migrations import migrate
 
 APPLICATION_ID = 0x52454344  # "RECD"
 FORMAT_VERSION = 1
@@ -23,6 +25,11 @@ _SETTINGS = """
     PRAGMA journal_size_limit=16000000;
     PRAGMA secure_delete=FAST; -- or rewritten rows would linger in live pages, out of reach of `delete`
 """
+
+
+def sqlite_uri(path: Path) -> str:
+    """Not `Path.as_uri`, which imports an HTTP client and so adds a tenth to a short command."""
+    return f"file://{quote(os.fsencode(path))}"
 
 
 class Store:
@@ -75,7 +82,7 @@ class Store:
         # Beside a read-only store it would leave read-only files, which stay so when the store is made writable.
         writable = os.access(self.path.parent, os.W_OK) and os.access(self.path, os.W_OK)
         frozen = not writable and not Path(f"{self.path}-wal").exists()
-        uri = f"{self.path.as_uri()}?{'immutable=1' if frozen else f'mode={mode}'}"
+        uri = f"{sqlite_uri(self.path)}?{'immutable=1' if frozen else f'mode={mode}'}"
         return sqlite3.connect(uri, uri=True, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
 
     def _version(self, db: sqlite3.Connection) -> int:
@@ -108,8 +115,6 @@ class Store:
         if version == 0:
             create_tables(db, APPLICATION_ID)
         elif version < FORMAT_VERSION:
-            from recorder.store.migrations import migrate
-
             migrate(db, FORMAT_VERSION)
 
     def _open_lock(self) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from recorder.model.errors import RecorderError
+from recorder.store.database import sqlite_uri
 
 Rows = list[dict[str, Any]]
 
@@ -18,7 +19,7 @@ with recursive family(id) as (
 
 
 def _connect(path: Path, options: str = "") -> closing[sqlite3.Connection]:
-    connection = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro{options}", uri=True)
+    connection = sqlite3.connect(f"{sqlite_uri(path.resolve())}?mode=ro{options}", uri=True)
     connection.text_factory = lambda data: data.decode(errors="replace")
     connection.row_factory = sqlite3.Row
     return closing(connection)

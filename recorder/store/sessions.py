@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC
 from typing import Any
 
+lazy import psutil
+
 from recorder.model.errors import RecorderError
 from recorder.model.session import Session
 from recorder.model.transcript import TOKEN_KINDS
@@ -132,8 +134,6 @@ def is_abandoned(recorded_by: str) -> bool:
 
 
 def _process_name(pid: int) -> str | None:
-    import psutil
-
     try:
         process = psutil.Process(pid)
         if process.status() == psutil.STATUS_ZOMBIE:

@@ -12,6 +12,7 @@ from recorder.model.task import Start, Task
 from recorder.model.toml_file import read_text, read_toml
 from recorder.tasks.harbor.layout import is_terminal_bench, needs_container
 from recorder.tasks.task_file import TaskFile, WorkspaceTable
+lazy from recorder.tasks.harbor.loading import load_container_task
 
 INSTRUCTION = "instruction.md"
 TASK_FILE = "task.toml"
@@ -24,8 +25,6 @@ def load_task(folder: Path | str) -> Task:
         raise RecorderError(f"The path {str(folder)!r} is not text in this locale. Rename it, or set LANG=C.UTF-8.")
     _refuse_wrong_case(folder)
     if needs_container(folder):
-        from recorder.tasks.harbor.loading import load_container_task
-
         return load_container_task(folder, _task)
     instruction = _instruction(folder)
     file = read_toml(folder / TASK_FILE, TaskFile) if (folder / TASK_FILE).exists() else TaskFile()

@@ -8,14 +8,12 @@ from functools import cache, lru_cache
 from html import escape
 from itertools import takewhile
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
 
 from markupsafe import Markup
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
-    from pygments.lexer import Lexer
+lazy from markdown_it import MarkdownIt
+lazy from markdown_it.token import Token
+lazy from pygments.lexer import Lexer
+lazy from pygments.lexers import find_lexer_class_for_filename
 
 MAX_MARKDOWN_CHARACTERS = 100_000  # a longer message is a paste, and reads better as it is
 WRAPPED_FROM = 60  # characters in a line
@@ -41,8 +39,6 @@ def markdown(text: str) -> Markup:
 
 @cache
 def _parser() -> MarkdownIt:
-    from markdown_it import MarkdownIt
-
     class Parser(MarkdownIt):
         def validateLink(self, url: str) -> bool:
             return bool(_SAFE_LINK.match(url))
@@ -91,8 +87,6 @@ def with_mark(line: str, start: int, end: int) -> str:
 
 @lru_cache(maxsize=256)
 def _lexer(ending: str) -> Lexer | None:
-    from pygments.lexers import find_lexer_class_for_filename
-
     found = find_lexer_class_for_filename(f"file{ending}" if ending.startswith(".") else ending)
     return found() if found else None
 

@@ -9,6 +9,8 @@ from recorder.model.session import Session
 from recorder.store import Store
 from recorder.web.session_view import Link, SessionRenderer
 from recorder.web.templating import assets, has_player, heading, render
+lazy from recorder.analysis.comparison import compare
+lazy from recorder.web.comparison_view import render_comparison
 
 
 def sessions_page(store: Store, sessions: Sequence[Session], *, link: Link | None = None) -> str:
@@ -37,8 +39,5 @@ def _address(session_id: str) -> str:
 
 
 def _comparison(store: Store, sessions: Sequence[Session]) -> Markup | None:
-    from recorder.analysis.comparison import compare
-    from recorder.web.comparison_view import render_comparison
-
     comparison = compare(store, session_ids=[session.id for session in sessions])
     return render_comparison(comparison, _address) if comparison.contenders else None

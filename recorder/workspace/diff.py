@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+lazy from rapidfuzz.distance import Indel
+
 from recorder.model.files import Entry
 from recorder.model.transcript import DescribedEdit, FileSummary
 from recorder.store import Store
@@ -130,8 +132,6 @@ def split_lines(content: bytes) -> list[bytes]:
 
 def _matches(old: Sequence[int], new: Sequence[int], old_at: int, new_at: int) -> Iterator[tuple[int, int, int]]:
     """(old start, new start, size) of each run of common lines."""
-    from rapidfuzz.distance import Indel
-
     if len(old) * len(new) <= _MAX_COMPARISONS:
         for block in Indel.editops(old, new).as_matching_blocks():
             if block.size:

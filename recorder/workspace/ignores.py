@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from pathspec import GitIgnoreSpec
+
 from recorder.model.session import Ignores
 
 DEPENDENCIES = {".venv", "node_modules"}
@@ -87,8 +89,6 @@ def _compile(lines: tuple[str, ...]) -> list[_Pattern]:
     """Last line first. As in git, a pattern is about a whole path: its folders are judged on their own."""
     patterns = []
     for line in lines:
-        from pathspec import GitIgnoreSpec
-
         # pathspec takes a bare * or ** at the end for "anything below", so they are spelt out.
         glob = re.sub(r"(^!?|/)\*$", r"\1?*", re.sub(r"(^!?|/)\*\*$", r"\1**/*", line.removesuffix("/")))
         with suppress(ValueError, re.error):  # git passes over a line that it cannot read, too

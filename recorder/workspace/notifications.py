@@ -6,6 +6,8 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from inotify_simple import INotify, flags
+
 SUPPORTED = sys.platform == "linux"
 
 
@@ -25,8 +27,6 @@ class Notifications:
         self._inotify = None
         self.reliable = False
         if SUPPORTED:
-            from inotify_simple import INotify
-
             try:
                 self._inotify = INotify(nonblocking=True)
                 self.reliable = True
@@ -40,8 +40,6 @@ class Notifications:
     def watch(self, folder: str) -> None:
         if not (self.reliable and self._inotify):
             return
-        from inotify_simple import flags
-
         events = flags.CLOSE_WRITE | flags.MOVED_TO | flags.MOVED_FROM | flags.DELETE | flags.CREATE | flags.ATTRIB
         try:
             watch = self._inotify.add_watch(
@@ -57,8 +55,6 @@ class Notifications:
         """What was touched since the last call; None if that is not known."""
         if not (self.reliable and self._inotify):
             return None
-        from inotify_simple import flags
-
         touched, overflowed = Touched(set(), set()), False
         for watch, mask, _, name in self._inotify.read(timeout=0):
             overflowed |= bool(mask & flags.Q_OVERFLOW)

@@ -8,7 +8,6 @@ from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recorder.agents import live_log
 from recorder.agents.agent import Agent, Invocation, Launch
@@ -29,9 +28,7 @@ from recorder.sandbox.container.variables import require_variables, resolved
 from recorder.sandbox.own_folders import copy_own, outermost
 from recorder.sandbox.sandbox import Access, AgentHome, AgentPlace, Guest
 from recorder.workspace.watching import WorkspaceWatcher
-
-if TYPE_CHECKING:
-    from recorder.traffic.server import ModelServer
+lazy from recorder.traffic.server import ModelServer
 
 _PACKAGES = f"{OURS}/node_modules"
 _SYSTEM_FOLDERS = {"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"}

@@ -7,14 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from recorder.model.errors import RecorderError
 from recorder.sandbox.container.engine import log_tail
 from recorder.sandbox.container.shell import Container
-
-if TYPE_CHECKING:
-    from recorder.traffic.server import ModelServer
+lazy from recorder.traffic.server import ModelServer
 
 
 @contextmanager

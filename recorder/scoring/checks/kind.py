@@ -3,16 +3,15 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
 from recorder.model.score import Score
 from recorder.model.task import Check
+lazy from recorder.scoring.kit import Kit
+lazy from recorder.scoring.work import Work
 
-if TYPE_CHECKING:
-    from recorder.scoring.kit import Kit
-    from recorder.scoring.work import Work
+type OfCheck[T] = Callable[[Check, Work, Kit], T]
 
 
 class Broke(Exception):
@@ -30,9 +29,9 @@ class CannotRun(Exception):
 
 @dataclass(frozen=True)
 class Kind:
-    score: Callable[[Check, Work, Kit], Score]
+    score: OfCheck[Score]
     # A hash of all that the result depends on. Left out where scoring again is as quick as looking it up.
-    inputs: Callable[[Check, Work, Kit], str | None] | None = None
+    inputs: OfCheck[str | None] | None = None
     calls_out: bool = False
 
 

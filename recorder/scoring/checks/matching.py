@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Literal
 
+lazy from pathspec import GitIgnoreSpec
+
 from recorder.model.figures import counted
 from recorder.model.score import FlaggedLine, Score
 from recorder.scoring.checks.kind import Broke
@@ -23,8 +25,6 @@ ChangedLine = tuple[str, Literal["added", "removed"], int, bytes]
 @lru_cache(maxsize=256)
 def path_matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     """As in a .gitignore, except that a plain name means that one file or folder and not its namesakes below."""
-    from pathspec import GitIgnoreSpec
-
     anchored = [re.sub(r"^(!?)(?:\./|(?=[^/*?\[!]+/?$))", r"\1/", "**" if glob == "." else glob) for glob in globs]
     try:
         return GitIgnoreSpec.from_lines(anchored).match_file

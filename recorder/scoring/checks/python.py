@@ -12,7 +12,6 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-import recorder
 from recorder.model.score import Score
 from recorder.model.session import Setting
 from recorder.model.task import Check
@@ -26,7 +25,7 @@ from recorder.store.blobs import read_blob
 from recorder.store.trees import write_tree
 
 MAX_ANSWER_BYTES = 5_000_000
-_PACKAGE = Path(recorder.__file__).parent
+_PACKAGE = Path(__file__).parents[2]
 _PYTHON = [sys.executable, "-B", "-P", "-m", "recorder.scoring.checks.python_process"]
 
 # A file that imports only these, and uses none of those names, can look at nothing but the session.

@@ -8,6 +8,8 @@ from recorder.model.task import Check
 from recorder.scoring.checks.kind import CannotRun, Kind, digest
 from recorder.scoring.kit import Kit
 from recorder.scoring.work import Work
+lazy from recorder.scoring.checks.rewards import described
+lazy from recorder.scoring.checks.verifying import Unrepeatable, graded, inputs_of
 
 
 def _runs(check: Check, work: Work) -> list[tuple[Verifier, Work]]:
@@ -25,15 +27,10 @@ def _runs(check: Check, work: Work) -> list[tuple[Verifier, Work]]:
 
 
 def _inputs(check: Check, work: Work, kit: Kit) -> str:
-    from recorder.scoring.checks.verifying import inputs_of
-
     return digest(check.verifier, [inputs_of(verifier, then, kit) for verifier, then in _runs(check, work)])
 
 
 def _score(check: Check, work: Work, kit: Kit) -> Score:
-    from recorder.scoring.checks.rewards import described
-    from recorder.scoring.checks.verifying import Unrepeatable, graded
-
     assert check.verifier is not None
     earlier = work.whole.scores.get(check.name)
     try:

@@ -11,6 +11,7 @@ from recorder.sharing.secrets.shapes import shaped_secrets
 from recorder.sharing.secrets.views import readable, strands, texts_in_base64
 from recorder.sharing.secrets.windows import OVERLAP, WINDOW
 from recorder.traffic.fragments import joined
+lazy from recorder.store.pool import quick_pool
 
 ALONE_BYTES = 3_000_000  # less is read in the time that it takes to start workers
 MOST_WAITING = 16
@@ -33,8 +34,6 @@ class Finder:
         if self._read_bytes < ALONE_BYTES:
             self._found += _secrets_in(window)
             return
-        from recorder.store.pool import quick_pool
-
         self._workers = self._workers or quick_pool()
         self._waiting.append(self._workers.submit(_secrets_in, window))
         if len(self._waiting) > MOST_WAITING:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+lazy import yaml
 
 from recorder.model.base import Model
 from recorder.model.environment import Environment
@@ -69,8 +70,6 @@ def unsupported(folder: Path, what: str) -> RecorderError:
 
 
 def read_yaml[T: BaseModel](path: Path, shape: type[T]) -> T:
-    import yaml
-
     try:
         return shape.model_validate(yaml.safe_load(read_text(path)))
     except (yaml.YAMLError, RecursionError) as error:
