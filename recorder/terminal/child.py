@@ -5,7 +5,6 @@ import select
 import shlex
 import signal
 import sys
-import termios
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,11 +15,11 @@ from ptyprocess import PtyProcess
 
 from recorder.model.command import Command, Exit, Halt
 from recorder.model.errors import RecorderError
+from recorder.terminal.spawning import IGNORED_BY_PYTHON, start_without_fork
 
 # After the program has exited, something that it left behind may hold the pty open and keep printing.
 DRAIN_QUIET_S = 0.05
 DRAIN_AT_MOST_S = 1
-_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
 class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
@@ -33,31 +32,9 @@ class _Spawn(pexpect.spawn):  # type: ignore[type-arg]
 
     def _spawnpty(self, args: list[str], **options: Any) -> Any:
         if not self._forks:
-            with suppress(NotImplementedError):  # by a Python that was built for an old C library, as conda's is
-                return PtyProcess(*_start_without_fork(args, options["env"], options["dimensions"], self._stdin))
+            return PtyProcess(*start_without_fork(args, options["env"], options["dimensions"], self._stdin))
         kept = () if self._stdin is None else (self._stdin,)
         return super()._spawnpty(args, pass_fds=kept, **options)  # type: ignore[misc]
-
-
-def _start_without_fork(
-    argv: list[str], env: dict[str, str], size: tuple[int, int], stdin: int | None
-) -> tuple[int, int]:
-    """The process and our end of its pty. A fork would cost us a quarter of a short session, mostly in page faults."""
-    ours, theirs = os.openpty()
-    try:
-        termios.tcsetwinsize(theirs, size)
-        actions = [
-            (os.POSIX_SPAWN_OPEN, 1, os.ttyname(theirs), os.O_RDWR, 0),  # on Linux this makes it the session's terminal
-            (os.POSIX_SPAWN_DUP2, 1 if stdin is None else stdin, 0),
-            (os.POSIX_SPAWN_DUP2, 1, 2),
-            *((os.POSIX_SPAWN_CLOSE, int(fd)) for fd in os.listdir("/proc/self/fd") if int(fd) > 2),
-        ]
-        return os.posix_spawn(argv[0], argv, env, file_actions=actions, setsid=True, setsigdef=_IGNORED_BY_PYTHON), ours
-    except BaseException:
-        os.close(ours)
-        raise
-    finally:
-        os.close(theirs)
 
 
 class PtyChild:
@@ -71,7 +48,7 @@ class PtyChild:
         """`size` is (columns, rows). `stdin` is a descriptor to read instead of the pty."""
 
         def prepare() -> None:
-            for number in _IGNORED_BY_PYTHON:
+            for number in IGNORED_BY_PYTHON:
                 signal.signal(number, signal.SIG_DFL)
             if before_exec:
                 before_exec()

@@ -61,7 +61,7 @@ def first_token_s(url, body):
 
 def started(target):
     ours, theirs = multiprocessing.Pipe()
-    multiprocessing.Process(target=target, args=[theirs], daemon=True).start()
+    multiprocessing.get_context("fork").Process(target=target, args=[theirs], daemon=True).start()
     return ours
 
 

@@ -56,15 +56,21 @@ def test_the_prompt_arrives_whole_and_the_pty_has_its_size(store, tmp_path):
     assert output.split() == [b"300000", b"30", b"100"]
 
 
-@pytest.mark.parametrize("how", ["in a folder", "without a fork", "where that cannot be done"])
+@pytest.mark.parametrize("how", ["in a folder", "without a fork"])
 def test_a_program_gets_its_terminal_and_usual_signals_and_no_other_file_of_ours(store, tmp_path, monkeypatch, how):
-    if how == "where that cannot be done":
-        monkeypatch.setattr(os, "posix_spawn", Mock(side_effect=NotImplementedError))
+    if how == "without a fork" and sys.platform == "linux":
+        monkeypatch.setattr("pty.fork", Mock(side_effect=AssertionError))
     with open(tmp_path / "private", "w") as private:
         os.set_inheritable(private.fileno(), True)
         script = f"cat; stty size </dev/tty >&2; [ -e /dev/fd/{private.fileno()} ] && echo leaked; kill -PIPE $$"
         ended, output = run_shell(store, tmp_path if how == "in a folder" else None, script, stdin=b"prompt ")
     assert (output, ended.signal) == (b"prompt 30 100\r\n", signal.SIGPIPE)
+
+
+def test_a_word_reaches_a_program_whole_or_not_at_all(store):
+    assert run_shell(store, None, "printf %s 'é \udcff'")[1] == b"\xc3\xa9 \xff"
+    with pytest.raises(ValueError, match="null byte"):
+        run_shell(store, None, "echo a\0b")
 
 
 def test_death_by_signal_is_kept(store, tmp_path):
