@@ -33,6 +33,8 @@ def start_without_fork(
 
 
 def _spawn(argv: Sequence[str], env: Mapping[str, str], terminal: str, stdin: int | None) -> int:
+    if any(not name or "=" in name[1:] for name in env):
+        raise ValueError("illegal environment variable name")
     words, variables = _strings(argv), _strings(f"{name}={value}" for name, value in env.items())
     actions, attributes, signals, pid = _Opaque(), _Opaque(), _Opaque(), ctypes.c_int()
     with ExitStack() as cleanup:

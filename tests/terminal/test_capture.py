@@ -20,6 +20,7 @@ from recorder.terminal import descendants
 from recorder.terminal.capture import capture
 from recorder.terminal.masking import StreamMasker
 from recorder.terminal.recording import TerminalRecording
+from recorder.terminal.spawning import start_without_fork
 from recorder.terminal.text import DrawingFilter, plain_text
 from tests.support import RECORDER, processes_with, recorder, recorder_json, wait_until
 
@@ -71,6 +72,13 @@ def test_a_word_reaches_a_program_whole_or_not_at_all(store):
     assert run_shell(store, None, "printf %s 'é \udcff'")[1] == b"\xc3\xa9 \xff"
     with pytest.raises(ValueError, match="null byte"):
         run_shell(store, None, "echo a\0b")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a fork starts the program")
+@pytest.mark.parametrize("name", ["", "A=B"])
+def test_a_variable_cannot_pass_for_another(name):
+    with pytest.raises(ValueError, match="variable name"):
+        start_without_fork(["/bin/true"], {name: "x"}, (80, 24), None)
 
 
 def test_death_by_signal_is_kept(store, tmp_path):
