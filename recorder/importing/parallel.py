@@ -23,9 +23,7 @@ def add_new_in_parallel(importer: LogImporter, conversations: list[NativeConvers
     """Adds as many as it can, if they are enough to be worth it. Any that fail are left for the caller to explain."""
     # Whether a trajectory is our own export shows only once it is read, and a worker's store would not know.
     batches = _batches([each for each in conversations if each.log_format != "atif" and importer.is_new(each)])
-    if len(batches) < 3:
-        return
-    if (workers := min(cores(), MAX_WORKERS)) < 2:
+    if len(batches) < 3 or (workers := min(cores(), MAX_WORKERS)) < 2:
         return
     with process_pool(importer.store, workers) as pool:
         for sessions in pool.map(partial(_add_batch, importer.store.path, importer.secrets), batches):

@@ -52,7 +52,7 @@ def prepare_task(store: Store, task: Task, *, no_sandbox: bool = False) -> Prepa
         setting.source = str(start.folder)
         setting.commit = (git_output(start.folder, "rev-parse", "HEAD") or "").strip() or None
     else:
-        tree = _tree_of_image(store, task, setting) if task.environment else {}
+        tree = prepare_container(store, task, setting) if task.environment else {}
         if task.environment and setting.workdir == "/":
             notes.append("The image's working folder is /, so changes are stored but not shown step by step.")
         if start.git:
@@ -65,10 +65,6 @@ def prepare_task(store: Store, task: Task, *, no_sandbox: bool = False) -> Prepa
     if start.setup:
         setting.start_tree = _tree_after_setup(store, task, setting, no_sandbox)
     return PreparedTask(task=task, setting=setting, version=version, notes=notes)
-
-
-def _tree_of_image(store: Store, task: Task, setting: Setting) -> Tree:
-    return prepare_container(store, task, setting)
 
 
 def _version(task: Task, tree: Tree, matcher: IgnoreMatcher, task_files: Tree) -> str:

@@ -33,6 +33,7 @@ from recorder.workspace.restore import write_entries
 from recorder.workspace.watching import WorkspaceWatcher
 lazy from recorder.running.container.guest import InContainer
 lazy from recorder.running.traffic import traffic_of_run
+lazy from recorder.traffic.offline import reachable_offline
 
 LINGER_S = 10  # how long an agent that has given its answer may take to exit
 
@@ -72,7 +73,7 @@ class _Run:
         self.access = replace(self.access, network=not attempt.is_rerun, borrowed=self._borrowed())
         self.starter: list[str] = []
         if self.traffic and attempt.is_rerun and setting.sandbox == "bubblewrap":
-            self.starter = resources.enter_context(self.traffic.reachable_offline(self.launch.state))
+            self.starter = resources.enter_context(reachable_offline(self.traffic.server, self.launch.state))
         logins = self.agent.logins if self.access.home else ()
         self.logins = Logins(logins, self.launch.home, scratch / "home", self.agent.login_to_keep)
         self.invocation: Invocation | None = self.agent.invoke(self.launch)

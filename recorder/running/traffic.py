@@ -1,7 +1,7 @@
 """Put the local model server between a session's agent and what answers it: a script, a provider or a tape."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from recorder.agents.agent import Agent
@@ -17,7 +17,6 @@ from recorder.traffic.server import ModelServer, Responder
 lazy from recorder.running.attempt import Attempt
 lazy from recorder.store.tapes import Tape, TapeWriter
 lazy from recorder.traffic.forwarding import Forwarder
-lazy from recorder.traffic.offline import reachable_offline
 lazy from recorder.traffic.player import Player
 lazy from recorder.traffic.scripted import ScriptedModel
 lazy from recorder.traffic.taping import Taper
@@ -43,9 +42,6 @@ class Traffic:
             return []
         self._taper.flush()
         return [self._taper.problem] if self._taper.problem else [_NOTHING_TAPED] * self._taper.is_empty
-
-    def reachable_offline(self, folder: Path) -> AbstractContextManager[list[str]]:
-        return reachable_offline(self.server, folder)
 
 
 def traffic_of_run(store: Store, attempt: Attempt, place: Place, resources: ExitStack) -> tuple[Agent, Traffic | None]:
