@@ -33,6 +33,9 @@ class Definition(WrittenByUser):
             raise ValueError("an agent has either 'command' or 'extends'. Give it one of them")
         if "{prompt}" not in self.prompt:
             raise ValueError("'prompt' leaves out the task's prompt. Put {prompt} where it belongs")
+        for name in self.env:
+            if not name or "=" in name:
+                raise ValueError(f'{name!r} cannot name a variable. Write env = {{ NAME = "value" }}')
         return self
 
 

@@ -36,6 +36,7 @@ def define(text):
         ('[agents.mine]\nextends = "pi"\nprompt = "Be brief."', "Put {prompt} where it belongs"),
         ('[agents.mine]\ncomand = ["sh"]', "Did you mean 'command'"),
         ('[agents."a:b"]\ncommand = ["sh"]', "cannot name an agent"),
+        ('[agents.mine]\ncommand = ["sh"]\nenv = {"A=B" = "x"}', "'A=B' cannot name a variable"),
     ],
 )
 def test_a_wrong_definition_is_explained(text, complaint):
